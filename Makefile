@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+# `make help` lists the targets. Those beyond building live in the *.mk files included below.
+
+CLANG ?= clang
+ifeq ($(origin CC),default)
+CC := $(CLANG)
+endif
+CFLAGS ?= -O2 -g
+# Debian's own interpreter, which sees the python3-* packages. Only tests use it.
+PYTHON ?= /usr/bin/python3
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.DEFAULT_GOAL := all
+
+LIBRARIES := libbpf libxdp libmnl yaml-0.1 jansson libpcap libmicrohttpd nlopt zlib
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -Iuserspace -Ibpf $(WARNINGS)
+BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -mcpu=v3 -ffreestanding -fbuiltin -Iinclude -Ibpf \
+	-idirafter /usr/include/$(shell uname -m)-linux-gnu $(WARNINGS)
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
+
+SOURCES := $(sort $(shell find userspace -name '*.c'))
+LIBRARY_SOURCES := $(filter-out userspace/cli/main.c,$(SOURCES))
+
+# `make deps test` installs first and then builds on every core, whatever -j was given.
+PARALLEL = $(MAKE) $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+.PHONY: all demo clean help
+all: $(AFTER_DEPS) ## build build/rocelab
+	@$(PARALLEL) -s build/rocelab
+
+demo: all ## run an incast on the kernel engine (needs root)
+	build/rocelab run netns-lab/examples/incast.yaml
+
+clean: ## remove what was built
+	rm -rf build
+
+help: ## list these targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(filter-out build/%,$(MAKEFILE_LIST)) | expand -t 18
+
+build/rocelab: $(SOURCES:%.c=build/release/%.o)
+	@echo "  LINK  $@"
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# The same program under ASan and UBSan, and its parts for unit tests to link against.
+build/rocelab-sanitized: build/sanitized/userspace/cli/main.o build/sanitized/librocelab.a
+	$(CLANG) $(SANITIZERS) -o $@ $^ $(LIBS)
+
+build/sanitized/librocelab.a: $(LIBRARY_SOURCES:%.c=build/sanitized/%.o)
+	rm -f $@ && $(AR) rcs $@ $^
+
+embedded = $(shell sed -n 's/^EMBED.[^"]*"\([^"]*\)".*/\1/p' $(1))
+
+.SECONDEXPANSION:
+build/release/%.o: %.c $$(call embedded,$$*.c)
+	@mkdir -p $(@D) && echo "  CC    $<"
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+build/sanitized/%.o: %.c $$(call embedded,$$*.c)
+	@mkdir -p $(@D)
+	$(CLANG) $(SOURCE_FLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+build/%.bpf.o: %.bpf.c
+	@mkdir -p $(@D) && echo "  BPF   $<"
+	$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -MMD -MP -c -o $@ $<
+	llvm-strip -g $@
+
+include $(sort $(wildcard .ci/*.mk tests/*.mk tests/*/*.mk userspace/*/*.mk))
+-include $(shell find build -name '*.d' -not -path 'build/cache/*' 2>/dev/null)

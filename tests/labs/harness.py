@@ -1,0 +1,54 @@
+"""Runs the built program and reads what it prints."""
+import json
+import os
+import pathlib
+import subprocess
+import tempfile
+
+import pytest
+import yaml
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BINARY = os.environ.get("ROCELAB", str(ROOT / "build/rocelab"))
+EXAMPLES = ROOT / "netns-lab/examples"
+
+
+def shared(path):
+    """An outside reference file. The test is skipped where they are absent."""
+    found = ROOT.parent / "shared" / path
+    if not found.exists():
+        pytest.skip(f"needs the outside reference file {path}")
+    return found
+
+
+def rocelab(*args, status=0, timeout=300, **options):
+    """Runs one command and checks its exit status, unless that is None."""
+    done = subprocess.run([BINARY, *map(str, args)], capture_output=True, text=True,
+                          timeout=timeout, **options)
+    assert status is None or done.returncode == status, done.stdout[-2000:] + done.stderr
+    return done
+
+
+def write_lab(directory, lab, name="lab.yaml"):
+    """Saves a lab given as a dict or as text."""
+    path = pathlib.Path(directory) / name
+    path.write_text(lab if isinstance(lab, str) else yaml.safe_dump(lab, sort_keys=False))
+    return path
+
+
+def run_text(lab, *settings, engine="offline", args=(), **options):
+    """Runs a lab (a path, a dict or text) with KEY=VALUE settings; gives the finished process."""
+    with tempfile.TemporaryDirectory() as directory:
+        path = lab if isinstance(lab, pathlib.Path) else write_lab(directory, lab)
+        changes = [word for setting in settings for word in ("--set", setting)]
+        return rocelab("run", path, "--engine", engine, *changes, *args, **options)
+
+
+def run(lab, *settings, args=(), **options):
+    """As run_text(), but gives the JSON result."""
+    return json.loads(run_text(lab, *settings, args=("--json", *args), **options).stdout)
+
+
+def repeatable(result):
+    """The part of a result that depends on the lab and its seed alone."""
+    return {key: value for key, value in result.items() if key != "run"}

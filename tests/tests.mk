@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: MIT
+UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(patsubst %.c,build/sanitized/%.o,$(wildcard tests/unit/support/*.c))
+C_FILES = $(shell find bpf include userspace tests -name '*.[ch]')
+SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci userspace tests netns-lab --exclude='*.py' \
+	--exclude='*.pyc' --exclude='*.c')
+# Other *.mk files add their checks to this list.
+LINTERS += lint-format lint-shell lint-python lint-tidy
+
+.PHONY: test test-unit test-labs lint lint-format lint-shell lint-python lint-tidy format
+test: all ## lint, then run every test (those that need root say so and skip without it)
+	@$(MAKE) lint
+	@$(MAKE) test-unit
+	@$(MAKE) test-labs
+
+test-unit: ## run the cmocka tests under ASan and UBSan
+	@$(PARALLEL) -s $(UNIT_TESTS)
+	@set -e; for test in $(UNIT_TESTS); do $$test; done
+
+test-labs: all ## run whole labs; T='-k incast' picks some
+	$(PYTHON) -m pytest -c tests/pytest.ini tests/labs $(T)
+
+build/tests/unit/%: build/sanitized/tests/unit/%.o $(UNIT_SUPPORT) build/sanitized/librocelab.a
+	@mkdir -p $(@D)
+	$(CLANG) $(SANITIZERS) -o $@ $^ -lcmocka $(LIBS)
+
+lint: ## run the formatters' checks and the linters
+	@$(PARALLEL) -s $(LINTERS)
+
+format: ## format the C sources
+	clang-format -i $(C_FILES)
+
+lint-format:
+	clang-format --dry-run -Werror $(C_FILES)
+
+lint-shell:
+	shellcheck $(SHELL_FILES)
+
+lint-python:
+	$(PYTHON) -m flake8 --max-line-length 100 tests
+
+lint-tidy: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+build/tidy/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(SOURCE_FLAGS))

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Failures travel up as a message and an exit status, and are printed once, at the top. A function
+ * that takes a struct error returns -1 or NULL after filling it.
+ */
+#pragma once
+
+enum status {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1,
+	STATUS_BAD_INPUT = 2,
+};
+
+struct error {
+	enum status status;
+	char text[2048];
+};
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* Each returns -1, so that a caller can write `return fail(...)`. */
+int fail(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+/* Appends ": " and the text of errno. */
+int fail_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+/* The user's input is at fault. Say where, why, and what to do. */
+int refuse(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+/* Puts context in front of the message that err already holds. */
+int error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* One line of progress or warning on standard error. */
+void notice(const char *format, ...) PRINTF_LIKE(1);

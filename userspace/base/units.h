@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Quantities with units: reading them as people type them, and writing them for people. */
+#pragma once
+
+#include <rocelab/types.h>
+
+#include "base/error.h"
+
+/* Each refuses with the value, the cause and a remedy; the caller adds the place. */
+int parse_bytes(const char *text, u64 *bytes, struct error *err);
+int parse_rate(const char *text, u64 *bps, struct error *err);
+int parse_time(const char *text, u64 *ps, struct error *err);
+int parse_count(const char *text, u64 *count, struct error *err);
+
+/* Returned by value, so that several fit in one printf: `format_bytes(n).text`. */
+struct phrase {
+	char text[40];
+};
+
+/* Rounded to three or four digits: "1.64 MB", "100 Gb/s", "6.91 ms". */
+struct phrase format_bytes(u64 bytes);
+struct phrase format_rate(u64 bps);
+struct phrase format_time(u64 ps);
+
+/* Exact, as a lab file spells them: "32MiB", "100Gbps", "1500ns". */
+struct phrase spell_bytes(u64 bytes);
+struct phrase spell_rate(u64 bps);
+struct phrase spell_time(u64 ps);

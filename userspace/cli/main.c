@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <string.h>
+
+#include <rocelab/version.h>
+
+#include "cli/cli.h"
+
+static void print_overview(FILE *out)
+{
+	fprintf(out, "Usage: rocelab COMMAND [ARGUMENT]...\n\n"
+		     "Builds virtual RoCEv2 fabrics with PFC, ECN and DCQCN.\n\nCommands:\n");
+	for (const struct cli_command *const *command = cli_commands; *command; command++)
+		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+	fprintf(out, "\nExamples:\n"
+		     "  sudo rocelab run incast\n"
+		     "  rocelab run incast --engine offline --set switch.ecn=off\n"
+		     "  rocelab run --help\n\n"
+		     "Exit status: 0 success, 1 a run or check that failed, 2 bad input.\n");
+}
+
+static int dispatch(int argc, char **argv, struct error *err)
+{
+	const char *word = argv[0];
+
+	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+		if (argc > 1)
+			word = argv[1];
+		else
+			return print_overview(stdout), STATUS_OK;
+		argv[1] = "--help";
+		argc = 2;
+	}
+	if (!strcmp(word, "--version"))
+		return puts("rocelab " ROCELAB_VERSION), STATUS_OK;
+	for (const struct cli_command *const *command = cli_commands; *command; command++)
+		if (!strcmp(word, (*command)->name))
+			return cli_run(*command, argc, argv, err);
+	return refuse(err, "there is no command '%s'; 'rocelab --help' lists them", word);
+}
+
+int main(int argc, char **argv)
+{
+	struct error err = { 0 };
+	int status;
+
+	if (argc < 2) {
+		print_overview(stderr);
+		return STATUS_BAD_INPUT;
+	}
+	status = dispatch(argc - 1, argv + 1, &err);
+	if (status >= 0 && (fflush(stdout) || ferror(stdout)))
+		status = fail_errno(&err, "cannot write to standard output");
+	if (status >= 0)
+		return status;
+	notice("%s", err.text);
+	return (int)err.status;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The address plan. The Nth host has a subnet to itself, 10.0.N.0/24 and fd00:N::/64, in which it
+ * is number 2 and its switch is number 1.
+ */
+#pragma once
+
+#include <rocelab/wire.h>
+
+#include "lab/lab.h"
+
+enum subnet_member {
+	SUBNET_NETWORK = 0,
+	SUBNET_GATEWAY = 1,
+	SUBNET_HOST = 2
+};
+
+/* `host` is an index of lab->nodes. The prefix length is the subnet's. */
+struct lab_prefix address_in_subnet(u32 host, bool ipv6, enum subnet_member member);
+/* In the machine's byte order. */
+u32 address_host_ipv4(u32 host);
+/* `port` is an index of lab->ports. A real host's interface takes the address of its NIC's port. */
+void address_port_mac(u32 port, u8 mac[MAC_BYTES]);
+
+struct address_text {
+	char text[52];
+};
+
+struct address_text address_format(const struct lab_prefix *prefix, bool with_length);
+struct address_text address_format_mac(const u8 mac[MAC_BYTES]);

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+/* A lab, checked whole and expanded: every node, port and link with its effective settings. */
+#pragma once
+
+#include <rocelab/types.h>
+
+#include "base/error.h"
+#include "lab/doc.h"
+#include "lab/settings.h"
+#include "lab/workload.h"
+
+#define LAB_FORMAT 1
+#define LAB_NONE 0xffffffffU
+#define LAB_NAME_BYTES 32
+
+enum topology_kind {
+	TOPOLOGY_STAR,
+	TOPOLOGY_LEAF_SPINE,
+	TOPOLOGY_FAT_TREE,
+	TOPOLOGY_RAIL,
+	TOPOLOGY_EXPLICIT,
+};
+
+enum host_kind {
+	HOST_BUILTIN,
+	HOST_LINUX,
+	HOST_SOFT_ROCE
+};
+
+/* A fat tree's edge switches are leaves, and its aggregation switches spines. */
+enum tier {
+	TIER_HOST,
+	TIER_LEAF,
+	TIER_SPINE,
+	TIER_CORE,
+	TIER_SCALE_UP
+};
+
+struct lab_node {
+	char name[LAB_NAME_BYTES];
+	enum tier tier;
+	/* A host's first port faces the network; on a rail topology its second is scale-up. */
+	u32 first_port, port_count;
+	struct switch_settings sw; /* switches only */
+	/* Hosts only. */
+	enum host_kind host_kind;
+	struct nic_settings nic;
+	u32 server, rail; /* LAB_NONE off a rail topology */
+};
+
+struct lab_port {
+	char name[LAB_NAME_BYTES + 8]; /* "leaf1-p3", counting from 1 */
+	u32 node, link;
+	u32 peer; /* the port at the link's other end */
+	struct port_settings settings;
+};
+
+struct lab_link {
+	u32 ports[2];
+	u64 speed_bps;
+	u64 delay_ps;
+	double loss, corruption; /* per frame, in each direction */
+	bool up;
+};
+
+struct lab_prefix {
+	bool ipv6;
+	u8 bits;
+	u8 address[16]; /* network order; IPv4 takes the first four bytes */
+};
+
+/* A route that the lab pins, in place of the computed one. `to: h3` gives one for each family. */
+struct lab_route {
+	u32 node;
+	struct lab_prefix prefix;
+	u32 *ports;
+	u32 port_count;
+};
+
+/* Every event is a change of settings. They are in time order, and each is known to apply. */
+struct lab_event {
+	u64 at_ps;
+	char **assignments; /* for lab_change() */
+	u32 assignment_count;
+};
+
+struct lab {
+	struct doc *doc; /* what it was built from */
+	char *name;	 /* any text: escape it wherever it is written */
+	char *description;
+	u64 seed;
+	enum topology_kind topology;
+	bool cross_rail_by_scale_up;
+	u32 mtu_bytes;	     /* RoCE payload */
+	u32 ip_mtu_bytes;    /* of real hosts' interfaces */
+	u32 max_frame_bytes; /* the longest frame that a port takes, without FCS */
+	u64 route_delay_ps;  /* from a link's change of state to the new routes */
+	u64 duration_ps;     /* the run ends here; NEVER_PS unless set */
+	double dilation;     /* 0: chosen by the agent */
+
+	/* Hosts come first, in order, then switches. Each node's ports are adjacent. */
+	struct lab_node *nodes;
+	u32 node_count, host_count;
+	struct lab_port *ports;
+	u32 port_count;
+	struct lab_link *links;
+	u32 link_count;
+	struct lab_route *routes;
+	u32 route_count;
+	struct workload *workloads;
+	u32 workload_count;
+	struct lab_event *events;
+	u32 event_count;
+	/* The `expect:` lines, which results/expect.c understands. */
+	struct lab_expectation {
+		char *text, *place;
+	} * expectations;
+	u32 expectation_count;
+};
+
+/* Builds from a copy of `doc`. */
+struct lab *lab_build(const struct doc *doc, struct error *err);
+/* Reads `path`, applies each "KEY=VALUE", and builds. */
+struct lab *lab_load(const char *path, char *const *assignments, size_t count, struct error *err);
+void lab_free(struct lab *lab);
+void lab_freep(struct lab **lab);
+
+/*
+ * The lab that results from changing a running one, which is itself left alone. With `node`, the
+ * `switch.` and `nic.` keys apply to that node only. What cannot change under traffic is refused.
+ */
+struct lab *lab_change(const struct lab *lab, char *const *assignments, size_t count,
+		       const char *node, struct error *err);
+
+/* Each gives an index, or LAB_NONE. */
+u32 lab_find_node(const struct lab *lab, const char *name);
+u32 lab_find_port(const struct lab *lab, const char *name);
+
+bool lab_has_real_hosts(const struct lab *lab);
+
+static inline bool lab_is_host(const struct lab *lab, u32 node)
+{
+	return node < lab->host_count;
+}
+
+static inline const struct lab_link *lab_port_link(const struct lab *lab, u32 port)
+{
+	return &lab->links[lab->ports[port].link];
+}
+
+static inline u32 lab_peer_node(const struct lab *lab, u32 port)
+{
+	return lab->ports[lab->ports[port].peer].node;
+}

@@ -11,6 +11,11 @@ int parse_bytes(const char *text, u64 *bytes, struct error *err);
 int parse_rate(const char *text, u64 *bps, struct error *err);
 int parse_time(const char *text, u64 *ps, struct error *err);
 int parse_count(const char *text, u64 *count, struct error *err);
+int parse_length(const char *text, u64 *mm, struct error *err);
+/* A number of 0 or more: "2", "0.125", "1e-6" or "1/8". */
+int parse_number(const char *text, double *number, struct error *err);
+/* From 0 to 1: "20%", "0.2" or "1/5". A bare "1" could mean either, and is refused. */
+int parse_share(const char *text, double *share, struct error *err);
 
 /* Returned by value, so that several fit in one printf: `format_bytes(n).text`. */
 struct phrase {
@@ -26,3 +31,6 @@ struct phrase format_time(u64 ps);
 struct phrase spell_bytes(u64 bytes);
 struct phrase spell_rate(u64 bps);
 struct phrase spell_time(u64 ps);
+/* With the fewest digits that read back as the same value: "0.125", "20%". */
+struct phrase spell_number(double number);
+struct phrase spell_share(double share);

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Text as people save it: with or without a byte order mark, in UTF-8 or UTF-16, with any line end.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/*
+ * Both give UTF-8 with "\n" line ends and no zero byte before the last, which the caller frees.
+ * `path` may be a pipe. `origin` names the bytes in messages.
+ */
+char *text_load(const char *path, size_t max_bytes, struct error *err);
+char *text_decode(const char *bytes, size_t count, const char *origin, struct error *err);
+
+/* Cuts the next line from *cursor, without its # comment and outer spaces. NULL at the end. */
+char *text_next_line(char **cursor);
+
+/* Finds the nearest of several words to a misspelt one. Start with `{ .typed = word }`. */
+struct suggestion {
+	const char *typed;
+	const char *best; /* NULL while nothing is near enough */
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *word);

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "system/namespace.h"
 
 struct runtime;
 
@@ -39,8 +41,19 @@ const char *runtime_pin_directory(struct runtime *runtime, struct error *err);
 /* Has runtime_remove() end this process, unless its id has passed to another by then. */
 int runtime_track_process(struct runtime *runtime, int pid, struct error *err);
 
-/* Runs lines of `ip -batch` in a namespace. */
-int namespace_ip(const char *name, const char *script, struct error *err);
-/* Moves this thread into a namespace, and gives a descriptor for namespace_leave(). */
-int namespace_enter(const char *name, struct error *err);
-void namespace_leave(int *previous);
+/*
+ * Makes one more namespace, named after the fabric's and `suffix`, and gives its name, to be freed.
+ * Removing the lab ends the processes in all of its namespaces, after those that are tracked.
+ */
+char *runtime_add_namespace(struct runtime *runtime, const char *suffix, struct error *err);
+bool runtime_is_persistent(const struct runtime *runtime);
+/* A file in the lab's directory; to be freed. */
+char *runtime_path(const struct runtime *runtime, const char *file);
+/* Unix stream sockets in the lab's directory, however long its path. Listening replaces a file. */
+int runtime_listen(const struct runtime *runtime, const char *file, struct error *err);
+int runtime_connect(const struct runtime *runtime, const char *file, struct error *err);
+
+/* The labs that exist, those of dead processes included. */
+int runtime_list(struct name_list *labs, struct error *err);
+/* Removes the transient labs whose processes have died, and gives their number. */
+int runtime_sweep(struct error *err);

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+#include "system/namespace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "system/process.h"
+
+#define OWN_NAMESPACE "/proc/thread-self/ns/net"
+#define IP_TIMEOUT_MS 300000
+
+int namespace_ip(const char *name, const char *script, struct error *err)
+{
+	struct process_spec ip = { .argv = WORDS("ip", "-batch", "-"), .namespace_name = name };
+
+	if (process_run(&ip, script, IP_TIMEOUT_MS, NULL, err))
+		return error_prefix(err, "in namespace %s, ", name);
+	return 0;
+}
+
+int namespace_enter(const char *name, struct error *err)
+{
+	CLEANUP(freep) char *path = xasprintf(NAMESPACE_DIRECTORY "/%s", name);
+	CLEANUP(closep) int target = open(path, O_RDONLY | O_CLOEXEC);
+	int previous = target < 0 ? -1 : open(OWN_NAMESPACE, O_RDONLY | O_CLOEXEC);
+
+	if (previous >= 0 && !setns(target, CLONE_NEWNET))
+		return previous;
+	fail_errno(err, "cannot enter the network namespace %s", name);
+	closep(&previous);
+	return -1;
+}
+
+void namespace_leave(int *previous)
+{
+	if (*previous >= 0 && setns(*previous, CLONE_NEWNET)) {
+		/* Carrying on would do the machine's work inside a lab. */
+		notice("cannot leave a network namespace: %s", strerror(errno));
+		exit(STATUS_FAILED);
+	}
+	closep(previous);
+}
+
+int namespace_set(const char *setting, const char *value, struct error *err)
+{
+	CLEANUP(freep) char *path = xasprintf("/proc/sys/net/%s", setting);
+	CLEANUP(closep) int fd = open(path, O_WRONLY | O_CLOEXEC);
+
+	if (fd < 0 ? errno != ENOENT : file_write_descriptor(fd, value, strlen(value)) != 0)
+		return fail_errno(err, "cannot set %s", path);
+	return 0;
+}
+
+int namespace_make(const char *name, const char *home, struct error *err)
+{
+	CLEANUP(freep) char *path = xasprintf(NAMESPACE_DIRECTORY "/%s", name);
+	CLEANUP(namespace_leave) int previous = -1;
+
+	if (directory_make(NAMESPACE_DIRECTORY, 0755, err))
+		return -1;
+	if (mknod(home, S_IFREG | 0400, 0))
+		return errno == EEXIST ? 1 : fail_errno(err, "cannot make %s", home);
+	if (symlink(home, path)) {
+		if (errno != EEXIST)
+			return fail_errno(err, "cannot make %s", path);
+		unlink(home);
+		return 1;
+	}
+	previous = open(OWN_NAMESPACE, O_RDONLY | O_CLOEXEC);
+	if (previous < 0 || unshare(CLONE_NEWNET)) {
+		fail_errno(err, "cannot make a network namespace");
+		closep(&previous);
+		return -1;
+	}
+	if (mount(OWN_NAMESPACE, home, "none", MS_BIND, NULL))
+		return fail_errno(err, "cannot mount a network namespace on %s", home);
+	/* Otherwise the kernel sends frames of its own from every interface that comes up. */
+	if (namespace_set("ipv6/conf/default/addr_gen_mode", "1", err))
+		return -1;
+	return namespace_set("ipv6/conf/default/router_solicitations", "0", err);
+}
+
+int namespace_remove(const char *name, const char *home, struct error *err)
+{
+	CLEANUP(freep) char *path = xasprintf(NAMESPACE_DIRECTORY "/%s", name);
+	char target[PATH_MAX] = "";
+
+	if (readlink(path, target, sizeof(target) - 1) > 0 && !strcmp(target, home) && unlink(path))
+		return fail_errno(err, "cannot remove %s", path);
+	umount2(home, MNT_DETACH | UMOUNT_NOFOLLOW);
+	if (unlink(home) && errno != ENOENT)
+		return fail_errno(err, "cannot remove %s", home);
+	return 0;
+}

@@ -5,6 +5,7 @@
 #include <rocelab/version.h>
 
 #include "cli/cli.h"
+#include "hosts/guest.h"
 
 static void print_overview(FILE *out)
 {
@@ -44,6 +45,8 @@ int main(int argc, char **argv)
 	struct error err = { 0 };
 	int status;
 
+	if (guest_is_server(argv[0]))
+		return guest_serve();
 	if (argc < 2) {
 		print_overview(stderr);
 		return STATUS_BAD_INPUT;

@@ -15,7 +15,6 @@
 #include "base/memory.h"
 #include "system/process.h"
 
-#define OWN_NAMESPACE "/proc/thread-self/ns/net"
 #define IP_TIMEOUT_MS 300000
 
 int namespace_ip(const char *name, const char *script, struct error *err)
@@ -23,7 +22,7 @@ int namespace_ip(const char *name, const char *script, struct error *err)
 	struct process_spec ip = { .argv = WORDS("ip", "-batch", "-"), .namespace_name = name };
 
 	if (process_run(&ip, script, IP_TIMEOUT_MS, NULL, err))
-		return error_prefix(err, "in namespace %s, ", name);
+		return name ? error_prefix(err, "in namespace %s, ", name) : -1;
 	return 0;
 }
 
@@ -31,13 +30,24 @@ int namespace_enter(const char *name, struct error *err)
 {
 	CLEANUP(freep) char *path = xasprintf(NAMESPACE_DIRECTORY "/%s", name);
 	CLEANUP(closep) int target = open(path, O_RDONLY | O_CLOEXEC);
-	int previous = target < 0 ? -1 : open(OWN_NAMESPACE, O_RDONLY | O_CLOEXEC);
+	int previous = target < 0 ? -1 : open(NAMESPACE_OWN, O_RDONLY | O_CLOEXEC);
 
 	if (previous >= 0 && !setns(target, CLONE_NEWNET))
 		return previous;
 	fail_errno(err, "cannot enter the network namespace %s", name);
 	closep(&previous);
 	return -1;
+}
+
+int namespace_enter_new(struct error *err)
+{
+	int previous = open(NAMESPACE_OWN, O_RDONLY | O_CLOEXEC);
+
+	if (previous < 0 || unshare(CLONE_NEWNET)) {
+		fail_errno(err, "cannot make a network namespace");
+		closep(&previous);
+	}
+	return previous;
 }
 
 void namespace_leave(int *previous)
@@ -75,13 +85,10 @@ int namespace_make(const char *name, const char *home, struct error *err)
 		unlink(home);
 		return 1;
 	}
-	previous = open(OWN_NAMESPACE, O_RDONLY | O_CLOEXEC);
-	if (previous < 0 || unshare(CLONE_NEWNET)) {
-		fail_errno(err, "cannot make a network namespace");
-		closep(&previous);
+	previous = namespace_enter_new(err);
+	if (previous < 0)
 		return -1;
-	}
-	if (mount(OWN_NAMESPACE, home, "none", MS_BIND, NULL))
+	if (mount(NAMESPACE_OWN, home, "none", MS_BIND, NULL))
 		return fail_errno(err, "cannot mount a network namespace on %s", home);
 	/* Otherwise the kernel sends frames of its own from every interface that comes up. */
 	if (namespace_set("ipv6/conf/default/addr_gen_mode", "1", err))

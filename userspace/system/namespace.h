@@ -5,11 +5,14 @@
 #include "base/error.h"
 
 #define NAMESPACE_DIRECTORY "/run/netns"
+#define NAMESPACE_OWN "/proc/thread-self/ns/net"
 
-/* Runs lines of `ip -batch` in a namespace. */
+/* Runs lines of `ip -batch` in a namespace, or with NULL in the present one. */
 int namespace_ip(const char *name, const char *script, struct error *err);
 /* Moves this thread into a namespace, and gives a descriptor for namespace_leave(). */
 int namespace_enter(const char *name, struct error *err);
+/* The same, into a fresh one without a name, which goes once nothing is left in it. */
+int namespace_enter_new(struct error *err);
 /* Does nothing with -1, so it suits CLEANUP(). */
 void namespace_leave(int *previous);
 /* Writes a setting under /proc/sys/net of the present namespace. One that it lacks is skipped. */

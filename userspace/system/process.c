@@ -50,6 +50,16 @@ char *process_find(const char *name)
 	return NULL;
 }
 
+void process_replace(char *const *argv)
+{
+	int cause;
+
+	execvp(process_find(argv[0]) ?: argv[0], argv);
+	cause = errno;
+	notice("cannot run %s: %s", argv[0], strerror(cause));
+	_exit(cause == ENOENT ? 127 : 126);
+}
+
 int process_fork(struct process *process, struct error *err)
 {
 	int parent = getpid(), pid = fork();

@@ -46,6 +46,9 @@ void process_end(struct process *process);
 int process_run(const struct process_spec *spec, const char *input, int timeout_ms, char **output,
 		struct error *err);
 
+/* Becomes another program, or says why not and exits with 127 or 126, as a shell would. */
+void process_replace(char *const *argv) __attribute__((noreturn));
+
 /* Where a program is, on PATH or in the sbin directories, to be freed; NULL if nowhere. */
 char *process_find(const char *name);
 /* What has been written to a memfd or file, without trailing white space; to be freed. */

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Soft-RoCE devices of the kernel that this process runs on. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* rxe lists the default GID first, then the interface's IPv4 address. */
+#define RXE_IPV4_GID_INDEX "1"
+
+/* The device goes when its interface does. NULL is the present namespace. */
+int rxe_add(const char *namespace_name, const char *device, const char *interface,
+	    struct error *err);
+/* Tries one in a namespace that lasts only as long as the probe. Fails with the reason. */
+int rxe_probe_namespaces(struct error *err);
+/* In a private mount namespace, leaves verbs programs no other device to pick. */
+int rxe_hide_others(const char *device, struct error *err);

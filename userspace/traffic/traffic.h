@@ -84,7 +84,10 @@ struct qp_owner {
 
 bool traffic_qp_owner(const struct traffic *traffic, u32 qp, struct qp_owner *owner);
 
-/* Visits each flow that has started, in the order they started, as an entry of `flows`. */
+/*
+ * Visits each flow that has started, in the order they started, as an entry of `flows`. `visit`
+ * borrows the entry. It ends the walk by returning other than 0, and then fills `err` itself.
+ */
 int traffic_each_flow(struct traffic *traffic, u64 now_ps,
 		      int (*visit)(void *context, json_t *flow), void *context, struct error *err);
 /* Adds the keys `traffic` (a summary for each workload), `jobs` and `slowdown` to `result`. */

@@ -39,7 +39,7 @@ static int run(const char *series, char **argv, struct error *err)
 	CLEANUP(freep) char *kernel = NULL;
 	int status;
 
-	if (guest_check_tools(err) || !(kernel = guest_kernel_fetch(series, err)) ||
+	if (guest_check_tools(err) || !(kernel = guest_kernel_fetch(series, NULL, err)) ||
 	    !(runtime = runtime_create("in-guest", RUNTIME_TRANSIENT, err)))
 		return -1;
 	status = boot_and_run(runtime, kernel, argv, err);

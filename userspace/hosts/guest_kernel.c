@@ -37,7 +37,8 @@ char *guest_kernel_cached(const char *series)
 	return realpath(path, NULL);
 }
 
-static int fetch(int lock, const char *series, const char *suite, struct error *err)
+static int fetch(int lock, const char *series, const char *suite,
+		 const volatile sig_atomic_t *interrupted, struct error *err)
 {
 	CLEANUP(freep) char *cache = realpath(cache_directory(), NULL);
 	CLEANUP(freep) char *destination = xasprintf("%s/linux-%s", cache, series);
@@ -46,6 +47,7 @@ static int fetch(int lock, const char *series, const char *suite, struct error *
 			      destination),
 		/* If we are killed, its children must keep others out until they too have ended. */
 		.keep = (const int[]){ lock, 0 },
+		.interrupted = interrupted,
 	};
 
 	if (!cache || strpbrk(cache, "\"\n"))
@@ -57,7 +59,8 @@ static int fetch(int lock, const char *series, const char *suite, struct error *
 	return 0;
 }
 
-char *guest_kernel_fetch(const char *series, struct error *err)
+char *guest_kernel_fetch(const char *series, const volatile sig_atomic_t *interrupted,
+			 struct error *err)
 {
 	CLEANUP(closep) int lock = directory_open_trusted(cache_directory(), 0755, err);
 	char *found;
@@ -71,7 +74,7 @@ char *guest_kernel_fetch(const char *series, struct error *err)
 		if (flock(lock, LOCK_EX))
 			return fail_errno(err, "cannot lock %s", cache_directory()), NULL;
 		found = guest_kernel_cached(series);
-		if (!found && fetch(lock, series, sources[i].suite, err))
+		if (!found && fetch(lock, series, sources[i].suite, interrupted, err))
 			return NULL;
 		found = found ?: guest_kernel_cached(series);
 	}

@@ -83,13 +83,22 @@ static int evict(const struct victims *victims, int grace_ms, struct error *err)
 	return fail(err, "a process of the lab is stuck in the kernel; try 'rocelab down' again");
 }
 
-int evict_process(int pid, const char *identity, struct error *err)
+int process_reopen(int pid, const char *identity)
 {
 	/* Taken before the check, so that the id cannot pass to another after it. */
-	CLEANUP(closep) int fd = pidfd_open(pid, 0);
+	int fd = pidfd_open(pid, 0);
 	CLEANUP(freep) char *present = process_identity(pid);
 
-	if (fd < 0 || !present || strcmp(present, identity) != 0 || is_self_or_ancestor(pid))
+	if (!present || strcmp(present, identity) != 0)
+		closep(&fd);
+	return fd;
+}
+
+int evict_process(int pid, const char *identity, struct error *err)
+{
+	CLEANUP(closep) int fd = process_reopen(pid, identity);
+
+	if (fd < 0 || is_self_or_ancestor(pid))
 		return 0;
 	return evict(&(struct victims){ &fd, 1 }, AGENT_GRACE_MS, err);
 }

@@ -20,6 +20,7 @@
 #include "base/memory.h"
 #include "system/namespace.h"
 
+#define RUN_POLL_MS 100
 #define QUOTED_BYTES 1200
 
 u64 monotonic_ms(void)
@@ -199,6 +200,7 @@ int process_run(const struct process_spec *spec, const char *input, int timeout_
 	CLEANUP(process_end) struct process process = { 0 };
 	CLEANUP(freep) char *complaint = NULL;
 	struct process_spec captured = *spec;
+	u64 start_ms = monotonic_ms();
 	size_t length;
 
 	if (in < 0 || out < 0 || errors < 0 ||
@@ -209,8 +211,13 @@ int process_run(const struct process_spec *spec, const char *input, int timeout_
 	captured.errors = spec->errors ?: errors;
 	if (process_start(&process, &captured, err))
 		return -1;
-	if (process_wait(&process, timeout_ms) == PROCESS_RUNNING)
-		return fail(err, "%s did not finish in %d s", spec->argv[0], timeout_ms / 1000);
+	while (process_wait(&process, RUN_POLL_MS) == PROCESS_RUNNING) {
+		if (spec->interrupted && *spec->interrupted)
+			return fail(err, "interrupted");
+		if (timeout_ms != PROCESS_FOREVER && monotonic_ms() - start_ms > (u64)timeout_ms)
+			return fail(err, "%s did not finish in %d s", spec->argv[0],
+				    timeout_ms / 1000);
+	}
 	if (process.status) {
 		complaint = process_captured(errors);
 		length = strlen(complaint);

@@ -2,6 +2,7 @@
 /* Other programs, started without a shell. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 #include <rocelab/types.h>
@@ -22,6 +23,8 @@ struct process_spec {
 	const int *keep; /* more that it inherits under the same numbers, ending with 0 */
 	/* Otherwise it is killed when the thread that started it ends. */
 	bool outlives_parent;
+	/* process_run() gives up once this is set; may be NULL. */
+	const volatile sig_atomic_t *interrupted;
 };
 
 /* It has a session of its own, so a Ctrl-C at the terminal does not reach it. */

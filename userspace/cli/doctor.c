@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+#include <jansson.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/cli.h"
+#include "hosts/guest.h"
+#include "hosts/guest_kernel.h"
+#include "hosts/rxe.h"
+#include "system/probe.h"
+
+/* What a check is needed for. */
+enum {
+	FOR_KERNEL_ENGINE = BIT(0),
+	FOR_SOFT_ROCE = BIT(1),
+	FOR_NAMESPACE_RXE = BIT(2),
+	FOR_GUESTS = BIT(3),
+};
+
+static int check_root(struct error *err)
+{
+	return geteuid() ? fail(err, "use sudo, or 'rocelab run --engine offline'") : 0;
+}
+
+static int check_version(struct error *err)
+{
+	struct utsname system;
+	long major, minor;
+	char *rest;
+
+	uname(&system);
+	major = strtol(system.release, &rest, 10);
+	minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
+	if (major < 6 || (major == 6 && minor < 1))
+		return fail(err, "this is %s; boot a newer kernel", system.release);
+	return 0;
+}
+
+static int check_verbs_tools(struct error *err)
+{
+	CLEANUP(freep) char *perftest = process_find("ib_write_bw");
+	CLEANUP(freep) char *rdma = process_find("rdma");
+
+	if (!perftest || !rdma || access("/etc/libibverbs.d/rxe.driver", F_OK))
+		return fail(err, "apt-get install perftest ibverbs-providers iproute2");
+	return 0;
+}
+
+static int check_kvm(struct error *err)
+{
+	if (!guest_accelerated())
+		return fail(err, "guests are emulated, and slower; KVM needs /dev/kvm and a CPU "
+				 "with virtualisation switched on");
+	return 0;
+}
+
+static int check_guest_kernel(struct error *err)
+{
+	CLEANUP(freep) char *cached = guest_kernel_cached(GUEST_KERNEL_SERIES);
+
+	if (!cached)
+		return fail(err,
+			    "the first lab that needs it fetches it from this machine's Debian "
+			    "archive, without installing it");
+	return 0;
+}
+
+static const struct check {
+	const char *key, *title;
+	int (*run)(struct error *err);
+	bool needs_root;
+	u32 needed_for;
+} checks[] = {
+	{ "root", "root", check_root, false, FOR_KERNEL_ENGINE },
+	{ "kernel_version", "Linux 6.1 or later", check_version, false, FOR_KERNEL_ENGINE },
+	{ "bpf", "BPF programs", probe_bpf, true, FOR_KERNEL_ENGINE },
+	{ "veth", "namespaces and veth", probe_veth, true, FOR_KERNEL_ENGINE },
+	{ "xdp", "native XDP", probe_xdp, true, FOR_KERNEL_ENGINE },
+	{ "clsact", "tc clsact", probe_clsact, true, FOR_KERNEL_ENGINE },
+	{ "perftest", "perftest and rxe's library", check_verbs_tools, false, FOR_SOFT_ROCE },
+	{ "rxe_in_namespaces", "rxe in namespaces", rxe_probe_namespaces, true, FOR_NAMESPACE_RXE },
+	{ "qemu", "QEMU and busybox", guest_check_tools, false, FOR_GUESTS },
+	{ "tap", "tap devices", probe_tap, true, FOR_GUESTS },
+	{ "kvm", "KVM", check_kvm, true, 0 },
+	{ "guest_kernel", "guest kernel " GUEST_KERNEL_SERIES " cached", check_guest_kernel, false,
+	  0 },
+};
+
+static const char *soft_roce_place(u32 lacking)
+{
+	if (lacking & (FOR_KERNEL_ENGINE | FOR_SOFT_ROCE))
+		return NULL;
+	if (!(lacking & FOR_NAMESPACE_RXE))
+		return "namespaces";
+	return lacking & FOR_GUESTS ? NULL : "guests";
+}
+
+static void print_verdicts(u32 lacking)
+{
+	const char *place = soft_roce_place(lacking);
+
+	printf("\nOffline engine:                 yes\n");
+	printf("Kernel engine and linux hosts:  %s\n", lacking & FOR_KERNEL_ENGINE ? "no" : "yes");
+	printf("Soft-RoCE hosts:                %s%s\n", place ? "yes, in " : "no", place ?: "");
+}
+
+static int run_doctor(const struct cli_args *args, struct error *err)
+{
+	json_auto_t *found = json_object(), *report = NULL;
+	bool as_json = cli_flag(args, "json");
+	u32 lacking = 0;
+
+	for (const struct check *check = checks; check < checks + ARRAY_SIZE(checks); check++) {
+		bool tried = !check->needs_root || !geteuid();
+		bool passed = tried && !check->run(err);
+		const char *answer = passed ? "yes" : tried ? "no" : "untried";
+		const char *advice = passed ? NULL : tried ? err->text : "needs root";
+
+		if (!passed)
+			lacking |= check->needed_for;
+		json_object_set_new(found, check->key,
+				    json_pack("{ss ss*}", "answer", answer, "advice", advice));
+		if (!as_json)
+			printf("%-31s %s%s%s\n", check->title, answer, advice ? ": " : "",
+			       advice ?: "");
+	}
+	if (!as_json)
+		return print_verdicts(lacking), STATUS_OK;
+	report = json_pack("{sO sb ss?}", "checks", found, "kernel_engine",
+			   !(lacking & FOR_KERNEL_ENGINE), "soft_roce", soft_roce_place(lacking));
+	json_dumpf(report, stdout, JSON_INDENT(2));
+	putchar('\n');
+	return STATUS_OK;
+}
+
+const struct cli_command doctor_command = {
+	.name = "doctor",
+	.operands = "",
+	.summary = "say what this machine can do, and how to get what it lacks",
+	.details =
+		"Tries each kernel feature in a throwaway network namespace. The kernel may load\n"
+		"modules such as veth and rdma_rxe to answer.",
+	.examples = "sudo rocelab doctor\nsudo rocelab doctor --json",
+	.options = (const struct cli_option[]){ CLI_OPTION_JSON, { 0 } },
+	.run = run_doctor,
+};

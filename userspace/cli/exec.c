@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+#include "base/memory.h"
+#include "cli/cli.h"
+#include "hosts/hosts.h"
+
+static int run_exec(const struct cli_args *args, struct error *err)
+{
+	struct cli_values operands = cli_operands(args);
+	CLEANUP(runtime_closep) struct runtime *runtime = runtime_open(cli_value(args, "lab"), err);
+	CLEANUP(hosts_freep) struct hosts *hosts = runtime ? hosts_open(runtime, err) : NULL;
+
+	return hosts ? hosts_exec(hosts, operands.items[0], operands.items + 1, err) : -1;
+}
+
+const struct cli_command exec_command = {
+	.name = "exec",
+	.operands = "HOST -- COMMAND...",
+	.summary = "run a program on a host of a running lab",
+	.details =
+		"The host must be of kind linux or soft-roce. The program sees this machine's\n"
+		"files, and has this command's input, output, directory, environment and signals.\n"
+		"Its exit status is passed on. Hosts know each other by name.",
+	.examples = "sudo rocelab exec h1 -- ping -c 3 h2\n"
+		    "sudo rocelab exec h3 -- ib_write_bw -x 1 -u 20 --tclass=106 -n 100 &\n"
+		    "sudo rocelab exec h1 -- ib_write_bw -x 1 -u 20 --tclass=106 -n 100 h3",
+	.options = (const struct cli_option[]){ CLI_OPTION_LAB, { 0 } },
+	.min_operands = 2,
+	.max_operands = -1,
+	.run = run_exec,
+};

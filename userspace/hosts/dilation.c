@@ -18,7 +18,7 @@ struct cost {
 static const struct cost linux_cost = { 10000, 1 };
 static const struct cost namespace_rxe_cost = { 12000, 2 };
 static const struct cost accelerated_guest_cost = { 25000, 3 };
-static const struct cost emulated_guest_cost = { 70000, 20 };
+static const struct cost emulated_guest_cost = { 30000, 25 };
 
 static struct cost host_cost(const struct host *host, bool accelerated)
 {

@@ -47,7 +47,9 @@ static int prepare(struct error *err)
 		return -1;
 	if (!*script)
 		return listen_in_private("eth0", err);
-	if (namespace_set("ipv6/conf/eth0/router_solicitations", "0", err) ||
+	/* fq_codel would take a slow machine for congestion, and drop. */
+	if (namespace_set("core/default_qdisc", "pfifo_fast", err) ||
+	    namespace_set("ipv6/conf/eth0/router_solicitations", "0", err) ||
 	    namespace_ip(NULL, script, err) || rxe_add(NULL, GUEST_RDMA_DEVICE, "eth0", err))
 		return -1;
 	return listen_in_private("eth1", err);

@@ -16,8 +16,6 @@
 #define GUEST_MEMORY_MIB 512
 /* Translated code and QEMU itself. */
 #define QEMU_MEMORY_MIB 256
-/* A guest that is not running must find its frames waiting when it runs again. */
-#define TAP_QUEUE_FRAMES 65536
 
 struct interface_name hosts_interface_name(const struct lab *lab, u32 host)
 {
@@ -35,7 +33,7 @@ static int make_tap(const struct hosts *hosts, const struct lab *lab, u32 index,
 	CLEANUP(freep)
 	char *script =
 		xasprintf("tuntap add dev %s mode tap\nlink set dev %s mtu %u txqueuelen %d up\n",
-			  name.text, name.text, lab->ip_mtu_bytes, TAP_QUEUE_FRAMES);
+			  name.text, name.text, lab->ip_mtu_bytes, INTERFACE_QUEUE_FRAMES);
 
 	return namespace_ip(runtime_fabric_namespace(hosts->runtime), script, err);
 }

@@ -51,8 +51,9 @@ char *interface_script(const struct lab *lab, u32 host)
 
 	return xasprintf("link set lo up\n"
 			 "link set " HOST_INTERFACE " addrgenmode none\n"
-			 "link set " HOST_INTERFACE " address %s mtu %u up\n%s%s",
-			 port_mac(lab->nodes[host].first_port).text, lab->ip_mtu_bytes, ipv4, ipv6);
+			 "link set " HOST_INTERFACE " address %s mtu %u txqueuelen %d up\n%s%s",
+			 port_mac(lab->nodes[host].first_port).text, lab->ip_mtu_bytes,
+			 INTERFACE_QUEUE_FRAMES, ipv4, ipv6);
 }
 
 char *interface_hosts_file(const struct lab *lab)

@@ -6,6 +6,8 @@
 
 /* Inside every real host. */
 #define HOST_INTERFACE "eth0"
+/* Frames must wait for a guest that is not running, both ways. Kernels refuse 32768. */
+#define INTERFACE_QUEUE_FRAMES 30000
 
 /* Lines of `ip -batch` that give HOST_INTERFACE its addresses and routes; to be freed. */
 char *interface_script(const struct lab *lab, u32 host);

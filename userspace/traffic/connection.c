@@ -114,7 +114,8 @@ void connection_need(struct slot_need *need, u64 count, bool relayed, u64 bytes,
 	u64 pieces = min_u64((bytes - 1) / piece_bytes(relayed, bytes) + 1, window);
 
 	need->qps += qps;
-	need->messages += qps * min_u64(pieces * transfers, window);
+	/* A feeder may still lack an ACK for the transfer before. */
+	need->messages += qps * min_u64(pieces * transfers + relayed, window);
 }
 
 static int run_out(const struct connection *connection, const char *kind, u32 capacity,

@@ -8,6 +8,8 @@
 
 /* Flows at once. Below saturation a few for each sender are enough, so this is ample. */
 #define MAX_POISSON_QPS 131072
+/* Message slots allow for this many flows of the largest size, and the rest of the mean. */
+#define LARGEST_FLOWS 4096
 
 /* One sender's arrivals. Each has its own random stream, whatever the others do. */
 struct arrivals {
@@ -113,7 +115,10 @@ static int count_need(const struct lab *lab, const struct workload *workload, u3
 			 mean_gap_ps(lab, workload, workload->from.nodes[i], wire_bytes);
 	/* Eight standard deviations above the expected total. */
 	flows = fmin(flows + 8 * sqrt(flows) + 32, MAX_POISSON_QPS);
-	connection_need(need, (u64)flows, relayed, max_u64(largest_bytes, 1), 1);
+	u64 large_flows = min_u64(flows, LARGEST_FLOWS);
+
+	connection_need(need, large_flows, relayed, max_u64(largest_bytes, 1), 1);
+	connection_need(need, (u64)flows - large_flows, relayed, wire_bytes, 1);
 	return 0;
 }
 

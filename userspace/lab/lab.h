@@ -116,21 +116,43 @@ struct lab {
 		char *text, *place;
 	} * expectations;
 	u32 expectation_count;
+	/* Says that a more specific setting overrides an assignment somewhere; or NULL. */
+	char *warning;
+
+	u32 *nodes_by_name;
+	/* Changed labs share their workloads, events and expectations, which the last one frees. */
+	u32 *sharers;
 };
 
 /* Builds from a copy of `doc`. */
 struct lab *lab_build(const struct doc *doc, struct error *err);
-/* Reads `path`, applies each "KEY=VALUE", and builds. */
+/* Reads `path`, applies each "KEY=VALUE", builds, and prints the lab's warning. */
 struct lab *lab_load(const char *path, char *const *assignments, size_t count, struct error *err);
 void lab_free(struct lab *lab);
 void lab_freep(struct lab **lab);
 
 /*
  * The lab that results from changing a running one, which is itself left alone. With `node`, the
- * `switch.` and `nic.` keys apply to that node only. What cannot change under traffic is refused.
+ * `switch.`, `nic.` and `link.` keys apply to that node, tier, range or port only. What cannot
+ * change under traffic is refused. Prints the new lab's warning.
  */
 struct lab *lab_change(const struct lab *lab, char *const *assignments, size_t count,
 		       const char *node, struct error *err);
+
+/* Reads one entry of a `traffic` list, to start on a running lab. */
+int lab_parse_workload(const struct lab *lab, const char *text, struct workload *workload,
+		       struct error *err);
+/* Frees what it holds, not the struct itself. */
+void workload_free(struct workload *workload);
+
+/* Every effective setting of one node, or of all with LAB_NONE, as a lab file spells them. */
+json_t *lab_effective_json(const struct lab *lab, u32 node);
+/* The lab file's JSON Schema, for editors. */
+json_t *lab_schema_json(void);
+
+/* "leaf", "scale-up"; "soft-roce". */
+const char *tier_name(enum tier tier);
+const char *host_kind_name(enum host_kind kind);
 
 /* Each gives an index, or LAB_NONE. */
 u32 lab_find_node(const struct lab *lab, const char *name);

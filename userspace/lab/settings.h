@@ -68,6 +68,16 @@ struct port_settings {
 	} watchdog;
 };
 
+/* A bit for each. */
+static inline u8 port_lossless_priorities(const struct port_settings *port)
+{
+	u8 bits = 0;
+
+	for (u32 i = 0; i < PRIORITIES; i++)
+		bits |= port->classes[i].lossless << i;
+	return bits;
+}
+
 struct switch_settings {
 	u64 buffer_bytes;
 	u32 cell_bytes;

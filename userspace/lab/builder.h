@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/* The steps from a doc to a lab, and what they share. */
+#pragma once
+
+#include "lab/lab.h"
+#include "lab/limits.h"
+#include "lab/spec.h"
+
+struct builder {
+	struct lab *lab;
+	const struct lab *running; /* the lab that this one changes, or NULL */
+	struct error *err;
+	struct reader reader;
+	struct lab_spec spec;
+	struct topology_spec topology;
+	/* For each link, where an explicit topology lists it. */
+	const struct doc_node **wires;
+	/* For each node and each port, the setting to name if its buffer cannot work. */
+	const struct doc_node **node_blame, **port_blame;
+	u64 selected;
+};
+
+/* With `running`, takes its traffic and events in place of reading them. Prints nothing. */
+struct lab *lab_build_from(const struct doc *doc, const struct lab *running, struct error *err);
+/* lab_change(), without printing the warning. */
+struct lab *lab_change_quietly(const struct lab *lab, char *const *assignments, size_t count,
+			       const char *node, struct error *err);
+/* Moves `switch.`, `nic.` and `link.` keys to the node's own block. The caller frees the result. */
+char *assignment_for_node(const struct lab *lab, const char *assignment, const char *node,
+			  struct error *err);
+
+/* In the order in which they run. */
+int build_topology(struct builder *builder);
+int build_links(struct builder *builder);
+int build_host_kinds(struct builder *builder);
+int build_switches(struct builder *builder);
+int build_nics(struct builder *builder);
+int build_buffers(struct builder *builder);
+int build_routes(struct builder *builder);
+int build_workloads(struct builder *builder);
+int build_events(struct builder *builder);
+
+void lab_event_free(struct lab_event *event);
+
+/* Whichever of the settings was written last, or the topology if none was: a place for a message.
+ */
+#define BLAME(builder, ...) blame(builder, (const struct setting *const[]){ __VA_ARGS__, NULL })
+const struct doc_node *blame(const struct builder *builder, const struct setting *const *settings);
+
+/* The entries of a list or map that may be absent. */
+static inline u32 entry_count(const struct setting *setting)
+{
+	return setting->at ? setting->at->count : 0;
+}
+
+u64 port_response_ps(const struct lab *lab, u32 port, const struct setting *response_time);

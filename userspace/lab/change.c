@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+/* Changing a running lab. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "lab/select.h"
+
+static bool is_under(const char *assignment, const char *key)
+{
+	size_t length = strlen(key);
+
+	return !strncmp(assignment, key, length) && strchr(".= ", assignment[length]);
+}
+
+static int refuse_fixed(const char *key, const char *of, struct error *err)
+{
+	return refuse(err, "%s%s%s cannot change while the lab runs; edit the lab file and restart",
+		      key, *of ? " of " : "", of);
+}
+
+static int check_key(const char *assignment, struct error *err)
+{
+	static const char *const links[] = { "topology.uplink", "topology.core_link",
+					     "topology.scale_up" };
+	static const char *const fixed[] = { "format",	 "name",    "description", "seed",
+					     "mtu",	 "ip_mtu",  "duration",	   "dilation",
+					     "topology", "traffic", "events",	   "expect" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
+		if (is_under(assignment, links[i]))
+			return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		if (is_under(assignment, fixed[i]))
+			return refuse_fixed(fixed[i], "", err);
+	return 0;
+}
+
+char *assignment_for_node(const struct lab *lab, const char *assignment, const char *node,
+			  struct error *err)
+{
+	const char *rest = assignment + strcspn(assignment, ".= ");
+
+	if (!node)
+		return xstrdup(assignment);
+	if (strchr(node, '='))
+		refuse(err, "'%.60s' is not a node's name", node);
+	else if (is_under(assignment, "switch"))
+		return xasprintf("%s.%s%s",
+				 lab_find_port(lab, node) == LAB_NONE ? "switches" : "ports", node,
+				 rest);
+	else if (is_under(assignment, "nic"))
+		return xasprintf("hosts.%s.nic%s", node, rest);
+	else if (is_under(assignment, "link"))
+		return xasprintf("links.%s%s", node, rest);
+	else
+		refuse(err, "%.200s: only switch., nic. and link. keys can apply to one node",
+		       assignment);
+	return NULL;
+}
+
+/* The key of a setting that sizes or shapes what the data plane holds, if one differs. */
+static const char *fixed_difference(const struct lab *old, const struct lab *new, u32 node)
+{
+	const struct lab_node *a = &old->nodes[node], *b = &new->nodes[node];
+	const struct {
+		const char *key;
+		bool differs;
+	} fixed[] = {
+		{ "kind", a->host_kind != b->host_kind },
+		{ "buffer.size", a->sw.buffer_bytes != b->sw.buffer_bytes },
+		{ "buffer.cell", a->sw.cell_bytes != b->sw.cell_bytes },
+		{ "load_balancing.table",
+		  a->sw.balancing.table_entries != b->sw.balancing.table_entries },
+		{ "nic.reordering", a->nic.tolerate_reordering != b->nic.tolerate_reordering },
+		{ "nic.host_buffer", a->nic.host_buffer_bytes != b->nic.host_buffer_bytes },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		if (fixed[i].differs)
+			return fixed[i].key;
+	for (u32 i = a->first_port; i < a->first_port + a->port_count; i++) {
+		const struct port_settings *before = &old->ports[i].settings;
+		const struct port_settings *after = &new->ports[i].settings;
+
+		if (before->credit_bytes != after->credit_bytes)
+			return "credits";
+		if (port_lossless_priorities(before) != port_lossless_priorities(after))
+			return "pfc (which priorities are lossless)";
+	}
+	return NULL;
+}
+
+struct lab *lab_change_quietly(const struct lab *lab, char *const *assignments, size_t count,
+			       const char *node, struct error *err)
+{
+	CLEANUP(doc_freep) struct doc *doc = doc_clone(lab->doc);
+	struct lab *changed;
+
+	for (size_t i = 0; i < count; i++) {
+		CLEANUP(freep)
+		char *assignment = assignment_for_node(lab, assignments[i], node, err);
+
+		if (!assignment || check_key(assignment, err) || doc_assign(doc, assignment, err))
+			return NULL;
+	}
+	changed = lab_build_from(doc, lab, err);
+	/* Switches first, because NICs follow them. */
+	for (u32 i = 0; changed && i < lab->node_count; i++) {
+		u32 index = (lab->host_count + i) % lab->node_count;
+		const char *key = fixed_difference(lab, changed, index);
+
+		if (key) {
+			refuse_fixed(key, lab->nodes[index].name, err);
+			lab_free(changed);
+			return NULL;
+		}
+	}
+	return changed;
+}
+
+struct lab *lab_change(const struct lab *lab, char *const *assignments, size_t count,
+		       const char *node, struct error *err)
+{
+	struct lab *changed = lab_change_quietly(lab, assignments, count, node, err);
+
+	if (changed && changed->warning)
+		notice("%s", changed->warning);
+	return changed;
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include "lab/headroom.h"
+
+#include <rocelab/wire.h>
+
+#define SMALLEST_FRAME_BYTES (MIN_FRAME_BYTES + FCS_BYTES)
+
+static u64 scale_up(u64 value, u64 times, u64 over)
+{
+	return ((unsigned __int128)value * times + over - 1) / over;
+}
+
+u64 pause_response_ps(u64 speed_bps)
+{
+	/* As SONiC's headroom calculation for Spectrum lists them. */
+	static const struct {
+		u64 gbps, quanta;
+	} bounds[] = { { 1, 2 },    { 10, 67 },	  { 25, 80 },	{ 40, 118 },
+		       { 50, 147 }, { 100, 394 }, { 200, 453 }, { 400, 905 } };
+	size_t i = 0;
+
+	while (i + 1 < ARRAY_SIZE(bounds) && bounds[i].gbps * 1000000000 < speed_bps)
+		i++;
+	return scale_up(bounds[i].quanta * QUANTUM_BYTES * 8, PS_PER_S, speed_bps);
+}
+
+/*
+ * Among frames of one cell count the shortest is worst, and from one cell count to the next the
+ * ratio only rises or only falls. That leaves the smallest frame, and the first and last sizes
+ * that spill one byte into a new cell.
+ */
+static void find_worst_frame(struct headroom_terms *terms)
+{
+	u32 cell = terms->cell_bytes, largest = terms->largest_frame_bytes;
+	const u64 spilling[] = { whole_cells(SMALLEST_FRAME_BYTES, cell) + 1,
+				 whole_cells(largest, cell) - cell + 1 };
+	u64 worst = SMALLEST_FRAME_BYTES;
+
+	for (size_t i = 0; i < ARRAY_SIZE(spilling); i++) {
+		u64 size = spilling[i];
+
+		if (size >= SMALLEST_FRAME_BYTES && size <= largest &&
+		    whole_cells(size, cell) * (worst + GAP_BYTES) >
+			    whole_cells(worst, cell) * (size + GAP_BYTES))
+			worst = size;
+	}
+	terms->worst_frame_bytes = worst;
+	terms->worst_frame_cost_bytes = whole_cells(worst, cell);
+}
+
+void headroom_derive(struct headroom_terms *terms)
+{
+	u64 wait_ps = 2 * terms->delay_ps + terms->response_ps + terms->latency_ps, cost_bytes;
+
+	terms->in_flight_bytes = scale_up(wait_ps, terms->speed_bps, 8 * PS_PER_S);
+	terms->window_bytes = terms->in_flight_bytes +
+			      2 * (terms->largest_frame_bytes + GAP_BYTES) + SMALLEST_FRAME_BYTES +
+			      GAP_BYTES;
+	find_worst_frame(terms);
+	cost_bytes = scale_up(terms->window_bytes, terms->worst_frame_cost_bytes,
+			      terms->worst_frame_bytes + GAP_BYTES);
+	terms->total_bytes = whole_cells(cost_bytes, terms->cell_bytes) +
+			     whole_cells(terms->largest_frame_bytes, terms->cell_bytes);
+}
+
+u32 lab_cell_bytes(const struct lab *lab, u32 node)
+{
+	return lab_is_host(lab, node) ? 1 : lab->nodes[node].sw.cell_bytes;
+}
+
+u64 lab_frame_cost_bytes(const struct lab *lab, u32 node)
+{
+	return whole_cells(lab->max_frame_bytes + FCS_BYTES, lab_cell_bytes(lab, node));
+}
+
+struct headroom_terms headroom_of_port(const struct lab *lab, u32 port)
+{
+	u32 node = lab->ports[port].node;
+	struct headroom_terms terms = {
+		.speed_bps = lab_port_link(lab, port)->speed_bps,
+		.delay_ps = lab_port_link(lab, port)->delay_ps,
+		.response_ps = lab->ports[lab->ports[port].peer].settings.response_ps,
+		.latency_ps = lab_is_host(lab, node) ? 0 : lab->nodes[node].sw.latency_ps,
+		.cell_bytes = lab_cell_bytes(lab, node),
+		.largest_frame_bytes = lab->max_frame_bytes + FCS_BYTES,
+	};
+
+	headroom_derive(&terms);
+	return terms;
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+/* From `nic:` and `hosts:` to each host's kind, its NIC's settings and its ports'. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "lab/select.h"
+
+#define LONGEST_PAUSE_QUANTA 65535
+
+const char *host_kind_name(enum host_kind kind)
+{
+	return word_for(host_kind_words, kind);
+}
+
+int build_host_kinds(struct builder *builder)
+{
+	CLEANUP(overrides_free) struct overrides hosts = { 0 };
+
+	if (overrides_collect(builder, &builder->spec.hosts, select_host, &hosts))
+		return -1;
+	for (u32 i = 0; i < builder->lab->host_count; i++) {
+		struct host_spec spec = { .kind.n = HOST_BUILTIN };
+
+		for (const struct doc_node *map; (map = overrides_next(&hosts, i));) {
+			/* These add up, rather than one overriding another. */
+			spec.nic = (struct setting){ 0 };
+			if (keys_read(&builder->reader, host_keys, map, &spec, hosts.path))
+				return -1;
+		}
+		builder->lab->nodes[i].host_kind = spec.kind.n;
+	}
+	/* build_nics() selects them again. */
+	builder->selected -= hosts.count;
+	return 0;
+}
+
+static struct dcqcn_settings resolve_dcqcn(const struct dcqcn_spec *spec)
+{
+	return (struct dcqcn_settings){
+		.enabled = spec->enabled.n,
+		.algorithm = spec->algorithm.n,
+		.rpg_time_reset_ps = spec->rpg_time_reset.n,
+		.rpg_byte_reset_bytes = spec->rpg_byte_reset.n,
+		.rpg_threshold = spec->rpg_threshold.n,
+		.rpg_ai_rate_bps = spec->rpg_ai_rate.n,
+		.rpg_hai_rate_bps = spec->rpg_hai_rate.n,
+		.rpg_gd = spec->rpg_gd.n,
+		.rpg_min_dec_fac = spec->rpg_min_dec_fac.x,
+		.rpg_min_rate_bps = spec->rpg_min_rate.n,
+		.rpg_max_rate_bps = spec->rpg_max_rate.n,
+		.dce_tcp_g = spec->dce_tcp_g.n,
+		.dce_tcp_rtt_ps = spec->dce_tcp_rtt.n,
+		.initial_alpha_value = spec->initial_alpha_value.n,
+		.rate_to_set_on_first_cnp_bps = spec->rate_to_set_on_first_cnp.n,
+		.rate_reduce_monitor_period_ps = spec->rate_reduce_monitor_period.n,
+		.clamp_tgt_rate = spec->clamp_tgt_rate.n,
+		.clamp_tgt_rate_after_time_inc = spec->clamp_tgt_rate_after_time_inc.n,
+		.min_time_between_cnps_ps = spec->min_time_between_cnps.n,
+		.cnp_dscp = spec->cnp_dscp.n,
+		.cnp_802p_prio = spec->cnp_802p_prio.n,
+	};
+}
+
+static u8 lossless_priorities(const struct nic_spec *spec, const struct port_settings *facing)
+{
+	if (!spec->pfc.enabled.n && !facing->credit_bytes)
+		return 0;
+	return spec->pfc.priorities.at ? spec->pfc.priorities.n : port_lossless_priorities(facing);
+}
+
+static void resolve_port(struct builder *builder, u32 port, const struct nic_spec *spec)
+{
+	struct lab *lab = builder->lab;
+	struct port_settings *settings = &lab->ports[port].settings;
+	const struct port_settings *facing = &lab->ports[lab->ports[port].peer].settings;
+	u8 lossless = lossless_priorities(spec, facing);
+
+	settings->trust_pcp = facing->trust_pcp;
+	memcpy(settings->dscp_to_priority, facing->dscp_to_priority, DSCP_VALUES);
+	memcpy(settings->pcp_to_priority, facing->pcp_to_priority, PRIORITIES);
+	settings->transmit = true;
+	settings->response_ps = port_response_ps(lab, port, &spec->pfc.response_time);
+	settings->pause_quanta = LONGEST_PAUSE_QUANTA;
+	settings->credit_bytes = facing->credit_bytes;
+	for (u32 i = 0; i < PRIORITIES; i++) {
+		const struct schedule_spec *own = &spec->priorities[i];
+		struct class_settings *class = &settings->classes[i];
+
+		class->lossless = lossless & BIT(i);
+		class->weight = own->weight.at ? own->weight.n : facing->classes[i].weight;
+		class->strict = own->strict.at ? own->strict.n : facing->classes[i].strict;
+		class->buffer.static_bytes = spec->buffer.n;
+		if (class->lossless && settings->credit_bytes) {
+			class->buffer.reserved_bytes = settings->credit_bytes;
+		} else if (class->lossless) {
+			class->buffer.headroom_auto = true;
+			class->buffer.xon_offset_bytes = DERIVED;
+		}
+	}
+}
+
+static int resolve_nic(struct builder *builder, u32 host, const struct nic_spec *spec)
+{
+	struct lab_node *node = &builder->lab->nodes[host];
+	const struct dcqcn_spec *dcqcn = &spec->dcqcn;
+	const struct setting *storm = &spec->receiver.pause_storm;
+	u8 lossless;
+
+	for (u32 i = 0; i < node->port_count; i++)
+		resolve_port(builder, node->first_port + i, spec);
+	lossless = port_lossless_priorities(&builder->lab->ports[node->first_port].settings);
+	node->nic = (struct nic_settings){
+		.dcqcn = resolve_dcqcn(dcqcn),
+		.tolerate_reordering = spec->reordering.n,
+		.reorder_timeout_ps = spec->reorder_timeout.n,
+		.ack_every = spec->ack_every.n,
+		.ack_priority = spec->ack_priority.n == DERIVED ? ACK_PRIORITY_OF_DATA
+								: (int)spec->ack_priority.n,
+		.timeout_ps = spec->timeout.n,
+		.retries = spec->retries.n,
+		.window_packets = spec->window.n,
+		.receive_rate_bps = spec->receiver.receive_rate.n,
+		.storm_priorities = storm->n == DERIVED ? lossless : storm->n,
+		.host_buffer_bytes = spec->host_buffer.n,
+	};
+	builder->node_blame[host] = BLAME(builder, &spec->buffer, &spec->pfc.priorities);
+	if (storm->n == DERIVED && !lossless)
+		return node_refuse(storm->at, builder->err,
+				   "pause_storm: %s has no lossless priority; list those to pause",
+				   node->name);
+	if (spec->host_buffer.n < builder->lab->max_frame_bytes)
+		return node_refuse(spec->host_buffer.at, builder->err,
+				   "host_buffer: it cannot hold one frame of %uB",
+				   builder->lab->max_frame_bytes);
+	if (dcqcn->rpg_max_rate.n && dcqcn->rpg_max_rate.n < dcqcn->rpg_min_rate.n)
+		return node_refuse(BLAME(builder, &dcqcn->rpg_min_rate, &dcqcn->rpg_max_rate),
+				   builder->err,
+				   "dcqcn: rpg_min_rate (%s) is above rpg_max_rate (%s)",
+				   spell_rate(dcqcn->rpg_min_rate.n).text,
+				   spell_rate(dcqcn->rpg_max_rate.n).text);
+	return 0;
+}
+
+static int read_overrides(struct builder *builder, u32 host, struct overrides *hosts,
+			  struct nic_spec *spec)
+{
+	const struct lab_node *node = &builder->lab->nodes[host];
+
+	for (const struct doc_node *map; (map = overrides_next(hosts, host));) {
+		char path[sizeof(hosts->path) + 8], who[LAB_NAME_BYTES + 32];
+
+		snprintf(path, sizeof(path), "%s.nic", hosts->path);
+		snprintf(who, sizeof(who), "%s, which is a %s host", node->name,
+			 host_kind_name(node->host_kind));
+		if (keys_read_as(&builder->reader,
+				 node->host_kind == HOST_BUILTIN ? SCOPE_BUILTIN : SCOPE_REAL, who,
+				 nic_keys, node_get(map, "nic"), spec, path))
+			return -1;
+	}
+	return 0;
+}
+
+int build_nics(struct builder *builder)
+{
+	CLEANUP(overrides_free) struct overrides hosts = { 0 };
+	const struct lab *lab = builder->lab;
+	struct nic_spec common = { 0 };
+	u32 scope = SCOPE_REAL;
+
+	for (u32 i = 0; i < lab->host_count; i++)
+		if (lab->nodes[i].host_kind == HOST_BUILTIN)
+			scope = ANY_SCOPE;
+	keys_set_defaults(nic_keys, &common);
+	if (keys_read_as(&builder->reader, scope, "real hosts, and this lab has no builtin one",
+			 nic_keys, builder->spec.nic.at, &common, "nic") ||
+	    overrides_collect(builder, &builder->spec.hosts, select_host, &hosts))
+		return -1;
+	for (u32 i = 0; i < lab->host_count; i++) {
+		struct nic_spec spec = common;
+
+		if (read_overrides(builder, i, &hosts, &spec) || resolve_nic(builder, i, &spec))
+			return -1;
+	}
+	return 0;
+}

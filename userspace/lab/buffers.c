@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Dividing each buffer into reserves, headroom and pool, and refusing what cannot work. */
+#include "base/memory.h"
 #include "lab/builder.h"
 #include "lab/headroom.h"
 
@@ -42,6 +43,21 @@ static u64 automatic_size(const struct switch_settings *sw, u64 committed_bytes)
 	return size_bytes;
 }
 
+/* A running switch keeps its buffer. The doc says so, in case it is saved and loaded again. */
+static int keep_running_size(struct builder *builder, u32 index)
+{
+	struct lab_node *node = &builder->lab->nodes[index];
+	CLEANUP(freep) char *pin = NULL;
+
+	if (!builder->running ||
+	    builder->running->nodes[index].sw.buffer_bytes == node->sw.buffer_bytes)
+		return 0;
+	node->sw.buffer_bytes = builder->running->nodes[index].sw.buffer_bytes;
+	pin = xasprintf("switches.%s.buffer.size=%s", node->name,
+			spell_bytes(node->sw.buffer_bytes).text);
+	return doc_assign(builder->lab->doc, pin, builder->err);
+}
+
 /* Pools that are given may overcommit the buffer, as real configurations do; `check` says so. */
 static int divide_buffer(struct builder *builder, u32 index, struct commitments sum)
 {
@@ -50,10 +66,11 @@ static int divide_buffer(struct builder *builder, u32 index, struct commitments 
 	u64 headroom_bytes = sw->headroom_pool_bytes ? sw->headroom_pool_bytes : sum.headroom_bytes;
 	u64 committed_bytes = sum.reserved_bytes + headroom_bytes;
 
-	if (sw->buffer_bytes == DERIVED)
-		sw->buffer_bytes = builder->running && index < builder->running->node_count
-					   ? builder->running->nodes[index].sw.buffer_bytes
-					   : automatic_size(sw, committed_bytes);
+	if (sw->buffer_bytes == DERIVED) {
+		sw->buffer_bytes = automatic_size(sw, committed_bytes);
+		if (keep_running_size(builder, index))
+			return -1;
+	}
 	if (committed_bytes >= sw->buffer_bytes)
 		return node_refuse(builder->node_blame[index], builder->err,
 				   "%s has no buffer left to share: reserves %s + headroom %s = %s "

@@ -187,7 +187,6 @@ int doc_assign(struct doc *doc, const char *assignment, struct error *err)
 	CLEANUP(node_releasep)
 	struct doc_node *source = node_new(NODE_TEXT, assignment, (struct doc_place){ 0 });
 	struct doc_place place = { source, 0, doc->revision + 1 };
-	CLEANUP(node_releasep) struct doc_node *here = node_new(NODE_NULL, "", place);
 	CLEANUP(node_releasep) struct doc_node *value = NULL;
 	CLEANUP(node_releasep) struct doc_node *root = NULL;
 	CLEANUP(freep) char *path = xstrdup(assignment);
@@ -197,15 +196,15 @@ int doc_assign(struct doc *doc, const char *assignment, struct error *err)
 	decoded = text_decode(assignment, strlen(assignment), "an assignment", err);
 	if (!decoded)
 		return -1;
-	if (!equals || !equals[1 + strspn(equals + 1, " ")])
-		return node_refuse(here, err, "expected KEY=VALUE, such as switch.ecn.kmin=100KB");
-	value = node_parse(equals + 1, place, err);
+	value = node_parse(equals ? equals + 1 : "", place, err);
 	if (!value)
 		return -1;
+	if (!equals || (value->kind == NODE_NULL && !value->text[0]))
+		return node_refuse(value, err, "expected KEY=VALUE, such as switch.ecn.kmin=100KB");
 	for (*equals = '\0'; equals > path && equals[-1] == ' ';)
 		*--equals = '\0';
 	if (value->kind == NODE_NULL && !find(doc, path))
-		return node_refuse(here, err,
+		return node_refuse(value, err,
 				   "the lab does not set this key, so it cannot be removed");
 	root = assign_below(&(struct assignment){ path, value, err }, doc->root, path, 1);
 	if (!root || node_check_limits(root, err))
@@ -225,12 +224,12 @@ char *doc_lookup(const struct doc *doc, const char *path)
 static char *assignment_of(const char *path, int length, const char *key,
 			   const struct doc_node *value)
 {
-	CLEANUP(freep) char *text = node_spell(value);
+	CLEANUP(freep) char *text = value ? node_spell(value) : xstrdup("null");
 
 	return xasprintf("%.*s%s=%s", length, path, key, text);
 }
 
-char *doc_undo_assignment(const struct doc *doc, const char *path)
+u32 doc_plan_undo(const struct doc *doc, const char *path, char *steps[MAX_UNDO_STEPS])
 {
 	const struct doc_node *node = doc->root;
 
@@ -238,13 +237,24 @@ char *doc_undo_assignment(const struct doc *doc, const char *path)
 		int walked = rest - path;
 		CLEANUP(freep) char *key = take_key(node, &rest);
 		const struct doc_node *child = child_of(node, key);
+		const char *rival = rest ? NULL : rival_of(key);
 
-		if (child && (!rest || child->kind == NODE_TEXT))
-			return assignment_of(path, walked, key, child);
-		if (!rest && rival_of(key) && node_get(node, rival_of(key)))
-			return assignment_of(path, walked, rival_of(key),
-					     node_get(node, rival_of(key)));
+		/* By itself, `on` or `off` would keep what the change put into the block. */
+		if (child && (says(child, true) || says(child, false))) {
+			steps[0] = assignment_of(path, walked, key, child->switched_off);
+			steps[1] = assignment_of(path, walked, key, child);
+			return 2;
+		}
+		if (child && !rest) {
+			steps[0] = assignment_of(path, walked, key, child);
+			return 1;
+		}
+		if (rival && node_get(node, rival)) {
+			steps[0] = assignment_of(path, walked, rival, node_get(node, rival));
+			return 1;
+		}
 		node = child;
 	}
-	return xasprintf("%s=null", path);
+	steps[0] = assignment_of(path, strlen(path), "", NULL);
+	return 1;
 }

@@ -292,6 +292,8 @@ static void put_switch(json_t *json, const struct lab *lab, const struct lab_nod
 	for (u32 i = 1; i < node->port_count; i++) {
 		json_t *differences;
 
+		/* Only a short cut: ports that differ in padding alone take the long way. */
+		/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison) */
 		if (!memcmp(&ports[i].settings, &ports[0].settings, sizeof(ports[0].settings)))
 			continue;
 		differences = port_differences(&ports[i].settings, first);

@@ -156,14 +156,19 @@ static char *path_of(const char *assignment)
 static int plan_undo(const struct lab *lab, struct timed_entry *entry, struct error *err)
 {
 	CLEANUP(doc_freep) struct doc *doc = doc_clone(lab->doc);
-	u32 count = entry->change.assignment_count;
+	struct lab_event *undo = &entry->undo;
 
-	entry->undo.assignments = xcalloc(count, sizeof(*entry->undo.assignments));
-	entry->undo.assignment_count = count;
-	for (u32 i = 0; i < count; i++) {
+	undo->assignments =
+		xcalloc(entry->change.assignment_count, MAX_UNDO_STEPS * sizeof(char *));
+	for (u32 i = 0; i < entry->change.assignment_count; i++) {
 		CLEANUP(freep) char *path = path_of(entry->change.assignments[i]);
+		char *steps[MAX_UNDO_STEPS];
+		u32 count = doc_plan_undo(doc, path, steps);
 
-		entry->undo.assignments[count - 1 - i] = doc_undo_assignment(doc, path);
+		memmove(undo->assignments + count, undo->assignments,
+			undo->assignment_count * sizeof(char *));
+		memcpy(undo->assignments, steps, count * sizeof(char *));
+		undo->assignment_count += count;
 		if (doc_assign(doc, entry->change.assignments[i], err))
 			return -1;
 	}

@@ -46,6 +46,11 @@ static int stem_length(const char *name)
 	return length;
 }
 
+static bool same_stem(const char *a, const char *b)
+{
+	return stem_length(a) == stem_length(b) && !strncmp(a, b, stem_length(a));
+}
+
 /* "h1..h8" or "h1..8". Zeros in front, as in gpu01..gpu16, are kept. */
 static int range_each(const char *first, const char *last,
 		      int (*visit)(const char *, void *, struct error *), void *context,
@@ -56,8 +61,7 @@ static int range_each(const char *first, const char *last,
 	u64 from = strtoull(first + stem, NULL, 10), to = strtoull(last + last_stem, NULL, 10);
 
 	if (!digits || !last_digits || digits > MAX_RANGE_DIGITS ||
-	    last_digits > MAX_RANGE_DIGITS || from > to ||
-	    (last_stem && (last_stem != stem || strncmp(first, last, stem) != 0)))
+	    last_digits > MAX_RANGE_DIGITS || from > to || (last_stem && !same_stem(first, last)))
 		return refuse(err,
 			      "'%.60s..%.60s' is not a range; its ends differ only in a last "
 			      "number that rises, like h1..h8",
@@ -112,7 +116,7 @@ static int refuse_node(const struct lab *lab, const char *noun, const char *name
 	for (const struct word *tier = tier_words + 1; first && tier->text; tier++)
 		suggestion_offer(&suggestion, tier->text);
 	/* A name that is wrong only in its number is more likely past the end than misspelt. */
-	if (suggestion.best && strncmp(suggestion.best, name, stem_length(name)) != 0)
+	if (suggestion.best && !same_stem(suggestion.best, name))
 		return refuse(err, "there is no %s '%.60s'; did you mean '%s'?", noun, name,
 			      suggestion.best);
 	return refuse(err, "there is no %s '%.60s'; the first is %s and the last %s", noun, name,

@@ -91,6 +91,8 @@ struct doc *doc_new(struct doc_node *root, const char *origin);
 void doc_replace_root(struct doc *doc, struct doc_node *root);
 /* Writes into the tree what came from its file's name and directory: `name`, and size files. */
 int doc_make_standalone(struct doc *doc, struct error *err);
-/* The assignment that gives `path` back its present value after a change, which the caller frees.
+
+#define MAX_UNDO_STEPS 2
+/* Counts the assignments that put `path` back as it is now, after a change. The caller frees them.
  */
-char *doc_undo_assignment(const struct doc *doc, const char *path);
+u32 doc_plan_undo(const struct doc *doc, const char *path, char *steps[MAX_UNDO_STEPS]);

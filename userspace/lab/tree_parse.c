@@ -292,7 +292,7 @@ static struct doc_node *read_stream(struct parser *parser)
 		document = read_node(parser, 0);
 		if (!document)
 			break;
-		if (document->kind == NODE_NULL)
+		if (document->kind == NODE_NULL && !document->text[0])
 			continue;
 		if (root) {
 			node_refuse(document, parser->err,

@@ -16,10 +16,10 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 LIBRARIES := libbpf libxdp libmnl yaml-0.1 jansson libpcap libmicrohttpd nlopt zlib
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wno-missing-field-initializers
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -Iuserspace -Ibpf $(WARNINGS)
-BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -mcpu=v3 -ffreestanding -fbuiltin -Iinclude -Ibpf \
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -Iuserspace -Ibpf -fno-strict-aliasing $(WARNINGS)
+BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -mcpu=v3 -ffreestanding -fbuiltin -fno-strict-aliasing -Iinclude -Ibpf \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu $(WARNINGS)
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZERS := -O1 -g -DCHECK_INDEXES -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 SOURCES := $(sort $(shell find userspace -name '*.c'))

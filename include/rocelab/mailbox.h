@@ -28,7 +28,8 @@ enum command_kind {
 	COMMAND_CLOSE,
 	/* Lets a real host's held QP send. */
 	COMMAND_RELEASE,
-	/* Has `port` act on settings that the agent has just changed. */
+	/* These have `qp`, or `port`, act on settings that the agent has just changed. */
+	COMMAND_REVIEW_QP,
 	COMMAND_REVIEW_PORT,
 };
 

@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 
-int channel_send(int channel, enum packet_kind kind, const void *data, size_t bytes)
+int channel_send(int channel, enum channel_kind kind, const void *data, size_t bytes)
 {
 	u32 header[] = { kind, bytes };
 	struct iovec parts[] = { { header, sizeof(header) }, { (void *)data, bytes } };

@@ -12,7 +12,7 @@
 /* The kernel's limit on one argument. */
 #define CHANNEL_DATA_BYTES 131072
 
-enum packet_kind {
+enum channel_kind {
 	/* To the guest. */
 	PACKET_ARGUMENT,
 	PACKET_ENVIRONMENT,
@@ -33,7 +33,7 @@ struct packet {
 };
 
 /* Each gives -1 once the other end has gone. */
-int channel_send(int channel, enum packet_kind kind, const void *data, size_t bytes);
+int channel_send(int channel, enum channel_kind kind, const void *data, size_t bytes);
 int channel_receive(int channel, struct packet *packet);
 
 /* In the present namespace. */

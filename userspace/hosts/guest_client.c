@@ -21,7 +21,7 @@ enum {
 	WATCHES
 };
 
-static int send_each(int channel, enum packet_kind kind, char *const *texts)
+static int send_each(int channel, enum channel_kind kind, char *const *texts)
 {
 	for (; *texts; texts++)
 		if (channel_send(channel, kind, *texts, strlen(*texts)))

@@ -17,19 +17,9 @@
 /* Translated code and QEMU itself. */
 #define QEMU_MEMORY_MIB 256
 
-struct interface_name hosts_interface_name(const struct lab *lab, u32 host)
-{
-	struct interface_name name;
-
-	if (snprintf(name.text, sizeof(name.text), "%s-host", lab->nodes[host].name) >=
-	    (int)sizeof(name.text))
-		snprintf(name.text, sizeof(name.text), "host-%u", host + 1);
-	return name;
-}
-
 static int make_tap(const struct hosts *hosts, const struct lab *lab, u32 index, struct error *err)
 {
-	struct interface_name name = hosts_interface_name(lab, index);
+	struct interface_name name = host_interface_name(lab, index);
 	CLEANUP(freep)
 	char *script =
 		xasprintf("tuntap add dev %s mode tap\nlink set dev %s mtu %u txqueuelen %d up\n",
@@ -46,7 +36,7 @@ static int make_veth(const struct hosts *hosts, const struct lab *lab, u32 index
 	CLEANUP(freep)
 	char *pair = xasprintf("link add name %s mtu %u up type veth peer name " HOST_INTERFACE
 			       " netns %s\n",
-			       hosts_interface_name(lab, index).text, lab->ip_mtu_bytes, own);
+			       host_interface_name(lab, index).text, lab->ip_mtu_bytes, own);
 
 	if (namespace_ip(fabric, pair, err) || interface_disable_offloads(own, HOST_INTERFACE, err))
 		return -1;
@@ -141,7 +131,7 @@ static int start_guest(struct hosts *hosts, const struct lab *lab, u32 index, co
 	CLEANUP(freep) char *names = interface_hosts_file(lab);
 	CLEANUP(closep)
 	int tap = interface_open_tap(runtime_fabric_namespace(hosts->runtime),
-				     hosts_interface_name(lab, index).text, err);
+				     host_interface_name(lab, index).text, err);
 	struct guest_spec spec = {
 		.name = host->name,
 		.kernel_directory = kernel,

@@ -7,7 +7,7 @@
 
 #include <signal.h>
 
-#include "lab/lab.h"
+#include "lab/interfaces.h"
 #include "system/runtime.h"
 
 struct hosts;
@@ -30,13 +30,6 @@ void hosts_freep(struct hosts **hosts);
 int hosts_check(struct hosts *hosts, struct error *err);
 /* The lab's own, or else one at which this machine lets every real host fill its link. */
 double hosts_dilation(const struct hosts *hosts, const struct lab *lab);
-
-struct interface_name {
-	char text[16];
-};
-
-/* In the fabric namespace: "h1-host", or "host-N" for the Nth host where that would not fit. */
-struct interface_name hosts_interface_name(const struct lab *lab, u32 host);
 
 /* Runs a command on a host in place of this process, or else gives its exit status. */
 int hosts_exec(struct hosts *hosts, const char *name, char *const *argv, struct error *err);

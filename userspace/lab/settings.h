@@ -2,23 +2,8 @@
 /* The settings of one port, switch or NIC, after defaults, presets and overrides. */
 #pragma once
 
-#include <rocelab/types.h>
-
-enum watchdog_action {
-	WATCHDOG_DROP,
-	WATCHDOG_FORWARD,
-	WATCHDOG_ALERT
-};
-enum balancing_mode {
-	BALANCE_ECMP,
-	BALANCE_FLOWLET,
-	BALANCE_LETFLOW,
-	BALANCE_SPRAY
-};
-enum dcqcn_algorithm {
-	DCQCN_CONNECTX,
-	DCQCN_PAPER
-};
+#include <rocelab/nic.h>
+#include <rocelab/switch.h>
 
 /*
  * A lossless class is charged to its ingress port, and a lossy one to its egress queue. Either

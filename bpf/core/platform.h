@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * All that differs between the data plane's two builds: how a table is reached, and how a function
+ * is declared.
+ *
+ * A ROUTINE is a global BPF function, which the verifier checks once. It takes at most five
+ * scalars and returns one. Linux 6.1 allows eight call levels and 512 bytes of stack for a whole
+ * chain, so a routine schedules further work instead of calling deeper.
+ */
+#pragma once
+
+#include <rocelab/tables.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#ifdef __bpf__
+
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+
+#define ROUTINE __attribute__((noinline))
+#define RARE_ROUTINE ROUTINE
+#define NO_UNROLL _Pragma("clang loop unroll(disable)")
+/* Hides what the compiler knows of a value, so that a check meant for the verifier stays. */
+#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
+
+struct dp_clock clock_state;
+#define CLOCK (&clock_state)
+
+/*
+ * A bad index would be a bug of ours. It is recorded, which ends the run, and the running function
+ * returns 0 on the spot. That spares the logic a null check at every access.
+ */
+#define DEFINE_TABLE(name, accessor, entry_type)                                                   \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);                                                  \
+		__uint(map_flags, BPF_F_MMAPABLE);                                                 \
+		__uint(max_entries, 1); /* the agent sizes it */                                   \
+		__type(key, u32);                                                                  \
+		__type(value, entry_type);                                                         \
+	} name SEC(".maps");                                                                       \
+                                                                                                   \
+	INLINE entry_type *accessor(u32 index)                                                     \
+	{                                                                                          \
+		entry_type *entry = bpf_map_lookup_elem(&name, &index);                            \
+                                                                                                   \
+		__asm__ volatile("if %0 != 0 goto +6; r1 = clock_state ll; r0 = %2;"               \
+				 "*(u32 *)(r1 + %1) = r0; r0 = 0; exit"                            \
+				 : "+r"(entry)                                                     \
+				 : "i"(__builtin_offsetof(struct dp_clock, fault)),                \
+				   "i"(FAULT_INDEX));                                              \
+		return entry;                                                                      \
+	}
+
+#else
+
+#define ROUTINE static inline
+#define RARE_ROUTINE static __attribute__((noinline))
+#define NO_UNROLL
+#define OPAQUE(variable) ((void)0)
+
+/* One process runs one offline data plane at a time. */
+static struct dp_tables bound_tables;
+#define CLOCK (bound_tables.clock)
+
+#ifdef CHECK_INDEXES
+#define CHECK_INDEX(condition) ((condition) ? (void)0 : __builtin_trap())
+#else
+#define CHECK_INDEX(condition) ((void)0)
+#endif
+
+#define DEFINE_TABLE(name, accessor, entry_type)                                                   \
+	INLINE entry_type *accessor(u32 index)                                                     \
+	{                                                                                          \
+		CHECK_INDEX(index < bound_tables.sizes.name);                                      \
+		return &bound_tables.name[index];                                                  \
+	}
+
+#endif
+
+FOR_EACH_TABLE(DEFINE_TABLE)
+
+/* `index` modulo `count`, a power of two, in a form that the verifier can follow. */
+INLINE u64 bounded(u64 index, u64 count)
+{
+	OPAQUE(index);
+	return index & (count - 1);
+}
+
+/* Whether packet number `a` comes before `b`, allowing for wrap-around. */
+INLINE bool before(u32 a, u32 b)
+{
+	return (s32)(a - b) < 0;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Telling the agent what has happened. */
+#pragma once
+
+#include "core/platform.h"
+
+/* No single event makes this many reports. */
+#define REPORT_MARGIN 128
+
+INLINE struct report *report_new(u32 kind)
+{
+	struct report *report = report_at(CLOCK->report_count++);
+
+	*report = (struct report){ .time_ps = CLOCK->now_ps, .kind = kind };
+	if (CLOCK->report_count > REPORT_SLOTS - REPORT_MARGIN)
+		CLOCK->stopped = true;
+	return report;
+}
+
+RARE_ROUTINE int report_class(u32 kind, u32 port, u32 priority)
+{
+	struct report *report = report_new(kind);
+
+	report->port = port;
+	report->priority = priority;
+	return 0;
+}
+
+INLINE void trace_class(u32 kind, u32 port, u32 priority)
+{
+	if (UNLIKELY(CLOCK->tracing))
+		report_class(kind, port, priority);
+}
+
+/* Time stands still until the agent has answered, as a workload may depend on it. */
+RARE_ROUTINE int report_message(u32 kind, u32 slot, u32 message)
+{
+	struct report *report = report_new(kind);
+	const struct dp_responder *responder = responder_at(slot);
+
+	report->qp = slot;
+	report->message = message;
+	report->counters = qp_at(slot)->counters;
+	report->counters.received_bytes = responder->received_bytes;
+	report->counters.reordered_packets = responder->reordered_packets;
+	CLOCK->stopped = true;
+	return 0;
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/* Sending: rewrites the tick's carrier as each frame of the outbox, and sends a clone of it. */
+#pragma once
+
+#include "kernel/devices.h"
+
+struct flush {
+	struct __sk_buff *carrier;
+	/* Above 0, the carrier is a built frame of this length: zeros from head to trailer. */
+	u32 built_bytes;
+};
+
+/* Growing a carrier fills it with zeros, which is all the payload that a built frame needs. */
+INLINE long carrier_resize(struct flush *flush, const struct dp_frame *frame)
+{
+	struct __sk_buff *carrier = flush->carrier;
+	bool built = frame->flags & FRAME_BUILT;
+	u32 bytes = frame->packet.bytes;
+	long failed = 0;
+
+	if (built && flush->built_bytes != bytes && carrier->len > HEAD_BYTES)
+		failed = bpf_skb_change_tail(carrier, min_u64(bytes, HEAD_BYTES), 0);
+	if (carrier->len != bytes)
+		failed |= bpf_skb_change_tail(carrier, bytes, 0);
+	flush->built_bytes = built ? bytes : 0;
+	return failed;
+}
+
+INLINE long carrier_fill(struct __sk_buff *carrier, u32 id)
+{
+	const struct dp_frame *frame = frame_at(id);
+	u32 bytes = frame->packet.bytes, chunk_id = frame->body;
+	const struct dp_head *head = head_at(id);
+	long failed;
+
+	failed = bpf_skb_store_bytes(carrier, 0, head->bytes, length_within(bytes, HEAD_BYTES), 0);
+	if (frame->flags & FRAME_BUILT)
+		return failed | bpf_skb_store_bytes(carrier, bytes - ICRC_BYTES, &head->trailer,
+						    ICRC_BYTES, 0);
+	NO_UNROLL
+	for (u32 at = HEAD_BYTES; at < MAX_FRAME_BYTES && at < bytes; at += CHUNK_BYTES) {
+		const struct dp_chunk *chunk = chunk_at(chunk_id);
+
+		failed |= bpf_skb_store_bytes(carrier, at, chunk->words,
+					      length_within(bytes - at, CHUNK_BYTES), 0);
+		chunk_id = chunk->next;
+	}
+	return failed;
+}
+
+INLINE void wire_post(u32 port, u32 id)
+{
+	struct dp_wire *wire = wire_at(port);
+
+	wire->frames[bounded(wire->sent, WIRE_SLOTS)] = id;
+	wire->sent++;
+	CLOCK->wire_sent++;
+}
+
+static long carrier_send(u32 position, struct flush *flush)
+{
+	const struct dp_crossing *crossing = crossing_at(position);
+	const struct dp_port *port = port_at(crossing->port);
+	long failed;
+
+	if (crossing->inbound)
+		return 0;
+	failed = carrier_resize(flush, frame_at(crossing->frame));
+	failed |= carrier_fill(flush->carrier, crossing->frame);
+	if (port->kind == PORT_FABRIC)
+		wire_post(port->peer, crossing->frame);
+	if (!failed && !bpf_clone_redirect(flush->carrier, port->ifindex, 0))
+		return 0;
+	if (port->kind == PORT_FABRIC) {
+		CLOCK->fault = FAULT_SEND;
+		CLOCK->fault_port = crossing->port;
+		return 1;
+	}
+	(*drop_counter(crossing->port, DROP_DEVICE))++;
+	return 0;
+}

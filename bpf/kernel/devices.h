@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+/* Receiving: moves frames from interfaces into the tables, for XDP or for tc ingress. */
+#pragma once
+
+#include "port/edge.h"
+
+/* By interface index. The agent writes it before it attaches a program. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, struct dp_device);
+} devices SEC(".maps");
+
+/* Wakes a sleeping agent when a frame comes from outside. The records say nothing. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536);
+} doorbell SEC(".maps");
+
+/* Both kinds of context have a helper of this shape. */
+typedef long (*load_bytes_fn)(void *context, u32 offset, void *to, u32 bytes);
+
+/* `bytes`, but from 1 to `most`, as the verifier demands of a length. */
+INLINE u64 length_within(u64 bytes, u64 most)
+{
+	bytes--;
+	OPAQUE(bytes);
+	if (bytes > most - 1)
+		bytes = most - 1;
+	OPAQUE(bytes);
+	return bytes + 1;
+}
+
+/* Of a built frame, only the head and the trailer say anything. */
+INLINE void frame_load(load_bytes_fn load, void *context, u32 id, u32 bytes)
+{
+	const struct dp_frame *frame = frame_at(id);
+	struct dp_head *head = head_at(id);
+	u32 chunk_id = frame->body;
+
+	load(context, 0, head->bytes, length_within(bytes, HEAD_BYTES));
+	if (frame->flags & FRAME_BUILT)
+		load(context, bytes - ICRC_BYTES, &head->trailer, ICRC_BYTES);
+	NO_UNROLL
+	for (u32 at = HEAD_BYTES; at < MAX_FRAME_BYTES && at < bytes && chunk_id;
+	     at += CHUNK_BYTES) {
+		struct dp_chunk *chunk = chunk_at(chunk_id);
+
+		load(context, at, chunk->words, length_within(bytes - at, CHUNK_BYTES));
+		chunk_id = chunk->next;
+	}
+}
+
+INLINE void receive_external(load_bytes_fn load, void *context, u32 edge, u32 bytes)
+{
+	u32 id = edge_claim(edge, bytes);
+	u64 ring = 0;
+
+	if (!id)
+		return;
+	frame_load(load, context, id, bytes);
+	edge_commit(edge, id, bytes);
+	if (__sync_lock_test_and_set(&CLOCK->agent_asleep, 0))
+		bpf_ringbuf_output(&doorbell, &ring, sizeof(ring), BPF_RB_FORCE_WAKEUP);
+}
+
+/* Anyone in the namespace can write to a veth. Length and addresses tell our frames apart. */
+INLINE bool is_expected(struct xdp_md *context, u32 id, u32 bytes)
+{
+	const u16 *data = (const u16 *)(long)context->data;
+	const u16 *expected = (const u16 *)head_at(id)->bytes;
+	u32 differences = frame_at(id)->packet.bytes ^ bytes;
+
+	if ((const void *)(data + ETH_BYTES / 2) > (const void *)(long)context->data_end)
+		return false;
+	for (int i = 0; i < ETH_BYTES / 2; i++)
+		differences |= data[i] ^ expected[i];
+	return !differences;
+}
+
+/*
+ * The sender has posted the frame's own storage as the receive buffer, as a driver posts buffers to
+ * a NIC. What XDP reads from the wire replaces all that was known of the frame.
+ */
+INLINE void receive_fabric(struct xdp_md *context, u32 port, u32 bytes)
+{
+	struct dp_wire *wire = wire_at(port);
+	u32 id = wire->frames[bounded(wire->received, WIRE_SLOTS)];
+
+	if (wire->received == wire->sent || !is_expected(context, id, bytes)) {
+		__sync_fetch_and_add(drop_counter(port, DROP_STRAY), 1);
+		return;
+	}
+	wire->received++;
+	frame_load((load_bytes_fn)bpf_xdp_load_bytes, context, id, bytes);
+	frame_parse(id, bytes, MAX_FRAME_BYTES);
+	/* Using the result makes it a fetching add, which is a barrier on arm64 too. */
+	bytes = __sync_fetch_and_add(&CLOCK->wire_received, 1);
+	OPAQUE(bytes);
+}

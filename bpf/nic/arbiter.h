@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+/* Which QP sends next. Those that may send take turns in a ring; the others wait on a timer. */
+#pragma once
+
+#include "nic/dcqcn.h"
+#include "port/queue.h"
+
+INLINE void ring_join(u32 slot, struct dp_qp *qp)
+{
+	struct dp_queue *queue = queue_at(class_index(qp->port, qp->priority));
+
+	qp->ready = true;
+	if (queue->ready_qp) {
+		struct dp_qp *first = qp_at(queue->ready_qp);
+
+		qp->ring_next = queue->ready_qp;
+		qp->ring_previous = first->ring_previous;
+		qp_at(first->ring_previous)->ring_next = slot;
+		first->ring_previous = slot;
+	} else {
+		queue->ready_qp = qp->ring_next = qp->ring_previous = slot;
+	}
+	port_offer(qp->port, port_at(qp->port), qp->priority);
+}
+
+INLINE void ring_leave(u32 slot, struct dp_qp *qp)
+{
+	struct dp_queue *queue = queue_at(class_index(qp->port, qp->priority));
+
+	qp->ready = false;
+	if (qp->ring_next == slot) {
+		queue->ready_qp = 0;
+		queue_note_if_empty(port_at(qp->port), queue, qp->priority);
+		return;
+	}
+	qp_at(qp->ring_previous)->ring_next = qp->ring_next;
+	qp_at(qp->ring_next)->ring_previous = qp->ring_previous;
+	if (queue->ready_qp == slot)
+		queue->ready_qp = qp->ring_next;
+}
+
+INLINE bool qp_window_full(const struct dp_qp *qp)
+{
+	u32 outstanding = qp->next_packet - qp->acked_packets;
+
+	return outstanding >= nic_at(qp->nic)->window_packets ||
+	       (qp->selective && outstanding >= REORDER_PACKETS);
+}
+
+INLINE bool qp_has_packet(const struct dp_qp *qp)
+{
+	if (qp->state != QP_OPEN || qp->held || qp->cut_off)
+		return false;
+	if (qp->frames.head || qp->probes_due)
+		return true;
+	return qp->sending_message && !qp_window_full(qp);
+}
+
+INLINE u64 qp_paced_until_ps(const struct dp_qp *qp)
+{
+	return qp->paced_from_ps + (qp->paced_bytes * qp->byte_time >> BYTE_TIME_SHIFT);
+}
+
+/* Up to one packet's worth of lateness is made up, so sharing a port does not lower a rate. */
+INLINE void qp_pace(struct dp_qp *qp, u32 wire_bytes)
+{
+	u64 gap_ps = wire_bytes * qp->byte_time >> BYTE_TIME_SHIFT;
+	u64 allowed_ps = qp_paced_until_ps(qp);
+
+	qp->paced_from_ps = gap_ps && allowed_ps + gap_ps >= CLOCK->now_ps && qp->paced_bytes
+				    ? allowed_ps
+				    : CLOCK->now_ps;
+	qp->paced_bytes = wire_bytes;
+}
+
+/*
+ * To be called after any change to a QP. The timer is only ever brought forward here; a deadline
+ * that has moved back costs one idle firing instead of a tree update for every ACK.
+ */
+ROUTINE int qp_review(u32 slot)
+{
+	struct dp_qp *qp = qp_at(slot);
+	u64 due_ps = min_u64(qp->timeout_ps, dcqcn_due_ps(&qp->limiter));
+	bool ready = qp_has_packet(qp);
+
+	if (ready && qp->byte_time) {
+		u64 allowed_ps = qp_paced_until_ps(qp);
+
+		ready = allowed_ps <= max_u64(CLOCK->now_ps, port_at(qp->port)->busy_until_ps);
+		if (!ready)
+			due_ps = min_u64(due_ps, allowed_ps);
+	}
+	if (ready && !qp->ready)
+		ring_join(slot, qp);
+	else if (!ready && qp->ready)
+		ring_leave(slot, qp);
+	if (due_ps < qp->timer_ps) {
+		qp->timer_ps = due_ps;
+		timer_set(sender_timer(slot), due_ps);
+	}
+	return 0;
+}
+
+/* Makes a slot that is in no ring a fresh QP of `port`. */
+INLINE void qp_init(u32 slot, struct dp_qp *qp, u32 port_index, u64 ceiling_bps)
+{
+	const struct dp_port *port = port_at(port_index);
+
+	if (qp->timer_ps && qp->timer_ps != NEVER_PS)
+		timer_set(sender_timer(slot), NEVER_PS);
+	__builtin_memset(qp, 0, sizeof(*qp));
+	qp->state = QP_OPEN;
+	qp->port = port_index;
+	qp->nic = port->owner;
+	qp->timeout_ps = qp->timer_ps = NEVER_PS;
+	qp->line_bps = port->speed_bps;
+	qp->ceiling_bps = ceiling_bps ? ceiling_bps : ~0ULL;
+	dcqcn_reset(qp);
+}

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/* DCQCN's notification point: answers marked packets with CNPs. */
+#pragma once
+
+#include "nic/responder.h"
+#include "packet/render.h"
+
+/* A real sender may use IPv6 or a VLAN, so its CNP mirrors the marked packet's addresses. */
+RARE_ROUTINE int cnp_mirror(u32 id, u32 marked_id)
+{
+	const struct dp_packet *marked = &frame_at(marked_id)->packet;
+	struct dp_head *head = head_at(id), *marked_head = head_at(marked_id);
+	struct dp_frame *frame = frame_at(id);
+	struct dp_packet *packet = &frame->packet;
+
+	head_clear(head);
+	frame->flags |= FRAME_ADDRESSED;
+	for (int i = 0; i < 3; i++) {
+		head_ethernet(head)->destination[i] = head_ethernet(marked_head)->source[i];
+		head_ethernet(head)->source[i] = head_ethernet(marked_head)->destination[i];
+	}
+	packet->flags = marked->flags & (PACKET_TAGGED | PACKET_IPV6);
+	packet->source = marked->destination;
+	packet->source_port = marked->source_port;
+	packet->hash = flow_hash(packet->source, packet->destination, IP_PROTOCOL_UDP,
+				 packet->source_port, UDP_PORT_ROCE);
+	if (packet->flags & PACKET_TAGGED) {
+		packet->vlan_tci = frame->priority << 13 | (marked->vlan_tci & 0x0fff);
+		packet->ip_offset += VLAN_BYTES;
+		packet->bytes += VLAN_BYTES;
+	}
+	if (packet->flags & PACKET_IPV6) {
+		const struct ipv6 *from = head_header(marked_head, marked->ip_offset);
+		struct ipv6 *to = head_header(head, packet->ip_offset);
+
+		packet->bytes += IPV6_BYTES - IPV4_BYTES;
+		for (int i = 0; i < 4; i++) {
+			to->source[i] = from->destination[i];
+			to->destination[i] = from->source[i];
+		}
+	}
+	return 0;
+}
+
+ROUTINE int notify_congestion(u32 owner, u32 slot, u32 marked_id)
+{
+	struct dp_responder *responder = responder_at(slot);
+	struct dp_nic *nic = nic_at(owner);
+	struct dp_frame *frame;
+	u32 id;
+
+	nic->counters.np_ecn_marked_roce_packets++;
+	if (!nic->dcqcn.enabled || CLOCK->now_ps < responder->next_cnp_ps)
+		return 0;
+	if (!responder->peer_qpn) {
+		nic->counters.np_cnp_unaddressed++;
+		return 0;
+	}
+	responder->next_cnp_ps = CLOCK->now_ps + nic->dcqcn.cnp_period_ps;
+	id = frame_new();
+	frame = responder_reply(id, responder, nic->address);
+	frame->priority = nic->dcqcn.cnp_priority;
+	frame->packet.tos = nic->dcqcn.cnp_tos;
+	frame->packet.opcode = OP_CNP;
+	frame->packet.bytes = ROCE_FRAME_OVERHEAD_BYTES + CNP_PAD_BYTES;
+	if (nic->real)
+		cnp_mirror(id, marked_id);
+	return id && queue_push(responder->port, id);
+}
+
+/* Consumes a CNP for the sending end in `slot`, which is 0 if there is none. */
+ROUTINE int notify_sender(u32 owner, u32 slot, u32 id)
+{
+	struct dp_nic *nic = nic_at(owner);
+
+	frame_free(id, frame_at(id));
+	if (!slot || !nic->dcqcn.enabled) {
+		nic->counters.rp_cnp_ignored++;
+		return 0;
+	}
+	nic->counters.rp_cnp_handled++;
+	dcqcn_on_cnp(slot);
+	return qp_review(slot);
+}
+
+INLINE bool is_marked_data(const struct dp_packet *packet)
+{
+	return (packet->tos & ECN_MASK) == ECN_CE && packet->kind == PACKET_ROCE &&
+	       packet->opcode != OP_ACK;
+}

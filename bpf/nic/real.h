@@ -1,0 +1,252 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The NIC of a real host: a bump in the wire that learns the host's QPs from its frames, paces each
+ * one, and runs both ends of DCQCN for it.
+ *
+ * A packet names only the QP that it goes to, but a CNP must name the QP that the data came from.
+ * So the NIC matches a response with its request by PSN, and thereby pairs the two numbers.
+ */
+#pragma once
+
+#include "nic/notify.h"
+#include "port/buffer.h"
+
+#define LEARN_PROBES 16
+/* Above any QP number: stands for all of a priority's frames that are not RoCE. */
+#define QPN_OTHER_TRAFFIC BIT(24)
+
+INLINE u32 learn_slot(const struct dp_nic *nic, u32 address, u32 qpn, u32 probe)
+{
+	return nic->first_qp + ((mix64((u64)address << 32 | qpn) + probe) & nic->qp_mask);
+}
+
+RARE_ROUTINE int learn_new_sender(u32 slot, u32 owner, u32 address, u32 qpn, u32 priority)
+{
+	struct dp_qp *qp = qp_at(slot);
+
+	qp_init(slot, qp, nic_at(owner)->port, 0);
+	qp->peer_address = address;
+	qp->peer_qpn = qpn;
+	qp->priority = priority;
+	return 0;
+}
+
+/* The sending end for a destination, in place of the longest idle if it is new. 0 if all are busy.
+ */
+RARE_ROUTINE u32 learn_sender(u32 owner, u32 address, u32 qpn, u32 priority)
+{
+	u64 oldest_ps = NEVER_PS;
+	u32 spare = 0;
+
+	NO_UNROLL
+	for (u32 probe = 0; probe < LEARN_PROBES; probe++) {
+		u32 slot = learn_slot(nic_at(owner), address, qpn, probe);
+		const struct dp_qp *qp = qp_at(slot);
+
+		if (qp->state == QP_OPEN && qp->peer_address == address && qp->peer_qpn == qpn &&
+		    qp->priority == priority)
+			return slot;
+		if (!qp->frames.head && qp->last_used_ps < oldest_ps) {
+			oldest_ps = qp->last_used_ps;
+			spare = slot;
+		}
+	}
+	if (spare)
+		learn_new_sender(spare, owner, address, qpn, priority);
+	return spare;
+}
+
+RARE_ROUTINE u32 learn_responder(u32 owner, u32 address, u32 qpn)
+{
+	struct dp_responder *responder;
+	u64 oldest_ps = NEVER_PS;
+	u32 spare = 0;
+
+	NO_UNROLL
+	for (u32 probe = 0; probe < LEARN_PROBES; probe++) {
+		u32 slot = learn_slot(nic_at(owner), address, qpn, probe);
+
+		responder = responder_at(slot);
+		if (responder->last_used_ps && responder->peer_address == address &&
+		    responder->qpn == qpn)
+			return slot;
+		if (responder->last_used_ps < oldest_ps) {
+			oldest_ps = responder->last_used_ps;
+			spare = slot;
+		}
+	}
+	responder = responder_at(spare);
+	__builtin_memset(responder, 0, sizeof(*responder));
+	responder->port = nic_at(owner)->port;
+	responder->peer_address = address;
+	responder->qpn = qpn;
+	return spare;
+}
+
+INLINE bool opcode_is_response(u8 opcode)
+{
+	return opcode >= OP_READ_RESPONSE_FIRST && opcode <= OP_ATOMIC_ACK;
+}
+
+INLINE struct dp_request *request_for(u64 key)
+{
+	return request_at(mix64(key) % REQUEST_SLOTS);
+}
+
+INLINE void learn_pair(u32 sender, u32 responder_slot)
+{
+	struct dp_responder *responder = responder_at(responder_slot);
+	struct dp_qp *qp = qp_at(sender);
+
+	if (qp->peer_address != responder->peer_address)
+		return;
+	responder->sender = sender;
+	responder->peer_qpn = qp->peer_qpn;
+	qp->qpn = responder->qpn;
+}
+
+/* `slot` is the packet's sending end if it comes from the host, and else its receiving end. */
+RARE_ROUTINE int learn_from(u32 owner, u32 slot, u32 id, u32 from_host)
+{
+	const struct dp_packet *packet = &frame_at(id)->packet;
+	bool response = opcode_is_response(packet->opcode);
+	u64 peer = from_host ? packet->destination : packet->source;
+	u64 key = mix64(peer << 32 | (u64)(!from_host == response) << 24 | packet->psn) + owner;
+	struct dp_request *request = request_for(key);
+
+	if (packet->opcode >= OP_RC_END)
+		return 0;
+	if (!response && (packet->flags & PACKET_ACK_REQUEST || packet->opcode == OP_READ_REQUEST))
+		*request = (struct dp_request){ key, slot };
+	else if (response && request->key == key)
+		learn_pair(from_host ? slot : request->slot, from_host ? request->slot : slot);
+	return 0;
+}
+
+/* What a frame takes of the host-side buffer: the storage that it really needs. */
+INLINE u32 host_buffer_bytes(const struct dp_frame *frame)
+{
+	return max_u64(chunks_for(frame->packet.bytes), 1) * CHUNK_BYTES;
+}
+
+/* A real host cannot be told to wait, so its frames queue here until their QP may send. */
+RARE_ROUTINE int real_from_host(u32 index, u32 id)
+{
+	u32 owner = port_at(index)->owner, slot;
+	struct dp_frame *frame = frame_at(id);
+	bool roce = frame->packet.kind == PACKET_ROCE;
+	struct dp_nic *nic = nic_at(owner);
+	struct dp_qp *qp;
+
+	if (nic->host_used_bytes + host_buffer_bytes(frame) > nic->host_buffer_bytes)
+		return frame_drop(index, id, DROP_HOST_BUFFER);
+	slot = learn_sender(owner, roce ? frame->packet.destination : 0,
+			    roce ? frame->packet.dest_qp : QPN_OTHER_TRAFFIC, frame->priority);
+	if (!slot)
+		return frame_drop(index, id, DROP_HOST_QPS);
+	qp = qp_at(slot);
+	if (roce && !qp->last_used_ps)
+		qp->held = CLOCK->hold_new_qps && !opcode_is_response(frame->packet.opcode);
+	qp->last_used_ps = CLOCK->now_ps + 1;
+	if (roce)
+		learn_from(owner, slot, id, true);
+	nic->host_used_bytes += host_buffer_bytes(frame);
+	nic->host_peak_bytes = max_u64(nic->host_peak_bytes, nic->host_used_bytes);
+	fifo_push(&qp->frames, id, frame);
+	return qp_review(slot);
+}
+
+/* The payload of a WRITE, which is all that results count; for other opcodes it is near enough. */
+INLINE u32 real_payload_bytes(const struct dp_packet *packet)
+{
+	u32 overhead_bytes = packet->ip_offset +
+			     (packet->flags & PACKET_IPV6 ? IPV6_BYTES : IPV4_BYTES) + UDP_BYTES +
+			     BTH_BYTES + extension_bytes(packet->opcode) +
+			     (packet->flags & PACKET_PAD_MASK) + ICRC_BYTES;
+
+	return packet->bytes > overhead_bytes ? packet->bytes - overhead_bytes : 0;
+}
+
+/* A request whose PSN does not advance has been sent before. */
+INLINE void real_count_request(struct dp_qp *qp, struct dp_nic *nic, const struct dp_packet *packet)
+{
+	u32 number;
+
+	if (!qp->sent_packets) {
+		qp->first_psn = packet->psn;
+		qp->first_send_ps = CLOCK->now_ps;
+	}
+	number = packet_number(packet->psn, qp->first_psn, qp->sent_packets);
+	if (before(number, qp->sent_packets)) {
+		qp->counters.retransmitted_packets++;
+		nic->counters.retransmitted_packets++;
+		return;
+	}
+	qp->sent_packets = number + 1;
+	qp->counters.sent_bytes += real_payload_bytes(packet);
+}
+
+RARE_ROUTINE u32 real_next(u32 slot)
+{
+	struct dp_qp *qp = qp_at(slot);
+	struct dp_nic *nic = nic_at(qp->nic);
+	u32 id = qp->frames.head;
+	const struct dp_frame *frame = frame_at(id);
+
+	qp->frames.head = frame->next;
+	nic->host_used_bytes -= host_buffer_bytes(frame);
+	if (frame->packet.kind == PACKET_ROCE && frame->packet.opcode < OP_RC_END &&
+	    !opcode_is_response(frame->packet.opcode))
+		real_count_request(qp, nic, &frame->packet);
+	return id;
+}
+
+/* The sending end of the QP whose receiving end this is, or 0 if that is not known. */
+INLINE u32 real_sender_of(const struct dp_responder *responder)
+{
+	const struct dp_qp *qp = qp_at(responder->sender);
+
+	return qp->peer_qpn == responder->peer_qpn && qp->peer_address == responder->peer_address
+		       ? responder->sender
+		       : 0;
+}
+
+/* Only an ACK that acknowledges something new moves the time of the last one. */
+RARE_ROUTINE int real_note_ack(u32 sender, u32 id)
+{
+	const struct dp_packet *packet = &frame_at(id)->packet;
+	struct dp_qp *qp = qp_at(sender);
+	u32 acked = packet_number(packet->psn, qp->first_psn, qp->acked_packets) + 1;
+
+	if (packet->extension >> 24 == SYNDROME_NAK_SEQUENCE) {
+		nic_at(qp->nic)->counters.packet_seq_err++;
+	} else if (packet->extension >> 24 <= SYNDROME_ACK && before(qp->acked_packets, acked)) {
+		qp->acked_packets = acked;
+		qp->last_ack_ps = CLOCK->now_ps;
+	}
+	return 0;
+}
+
+/* Returns 1 if the frame now waits in the receive buffer for the host. */
+RARE_ROUTINE int real_receive(u32 index, u32 id)
+{
+	const struct dp_packet *packet = &frame_at(id)->packet;
+	u32 owner = port_at(index)->owner;
+	struct dp_nic *nic = nic_at(owner);
+
+	if (packet->kind == PACKET_ROCE) {
+		u32 slot = learn_responder(owner, packet->source, packet->dest_qp);
+		struct dp_responder *responder = responder_at(slot);
+
+		responder->last_used_ps = CLOCK->now_ps + 1;
+		if (packet->opcode == OP_CNP)
+			return notify_sender(owner, real_sender_of(responder), id);
+		learn_from(owner, slot, id, false);
+		if (packet->opcode == OP_ACK && real_sender_of(responder))
+			real_note_ack(responder->sender, id);
+		if (is_marked_data(packet))
+			notify_congestion(owner, slot, id);
+	}
+	nic->delivered_packets++;
+	return buffer_admit(nic->host_port, id) && queue_push(nic->host_port, id);
+}

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: MIT */
+/* A built-in host's sending end: segments messages into RDMA WRITEs, and recovers from loss. */
+#pragma once
+
+#include "core/report.h"
+#include "nic/arbiter.h"
+#include "packet/headers.h"
+
+#define INITIAL_TTL 64
+/* The agent keeps no more than this many messages posted on one QP. */
+#define MAX_POSTED_MESSAGES 64
+
+/* The number of the packet that has this PSN, taken to be within half the PSN space of `near`. */
+INLINE u32 packet_number(u32 psn, u32 first_psn, u32 near)
+{
+	return near + ((s32)((psn - first_psn - near) << 8) >> 8);
+}
+
+INLINE u8 write_opcode(bool first, bool last)
+{
+	if (first)
+		return last ? OP_WRITE_ONLY : OP_WRITE_FIRST;
+	return last ? OP_WRITE_LAST : OP_WRITE_MIDDLE;
+}
+
+INLINE u32 message_payload_bytes(const struct dp_qp *qp, const struct dp_message *message,
+				 u32 number)
+{
+	return min_u64(message->bytes - (number - message->first_packet) * qp->mtu_bytes,
+		       qp->mtu_bytes);
+}
+
+INLINE void requester_await_ack(struct dp_qp *qp, u32 number)
+{
+	if (!before(number, qp->ack_wanted_packets))
+		qp->ack_wanted_packets = number + 1;
+	if (qp->timeout_ps == NEVER_PS)
+		qp->timeout_ps = CLOCK->now_ps + nic_at(qp->nic)->timeout_ps;
+}
+
+/* Builds packet `number` of a message. The IP ID counts transmissions, and so shows reordering. */
+ROUTINE u32 requester_build(u32 slot, u32 message_slot, u32 number, u32 wants_ack)
+{
+	const struct dp_message *message = message_at(message_slot);
+	struct dp_qp *qp = qp_at(slot);
+	u32 payload_bytes = message_payload_bytes(qp, message, number);
+	bool last = number + 1 == message->end_packet, rc = qp->transport == TRANSPORT_RC;
+	u32 id = frame_new();
+	struct dp_frame *frame = frame_at(id);
+	struct dp_packet *packet = &frame->packet;
+
+	frame->priority = qp->priority;
+	packet->kind = rc ? PACKET_ROCE : PACKET_STREAM;
+	packet->opcode = write_opcode(rc && number == message->first_packet, last);
+	packet->flags = -payload_bytes & PACKET_PAD_MASK;
+	packet->bytes = ROCE_FRAME_OVERHEAD_BYTES + extension_bytes(packet->opcode) +
+			payload_bytes + packet->flags;
+	packet->extension = opcode_has_reth(packet->opcode) ? message->bytes : 0;
+	packet->tos = qp->tos;
+	packet->ttl = INITIAL_TTL;
+	packet->hash = qp->hash;
+	packet->source = nic_at(qp->nic)->address;
+	packet->destination = qp->peer_address;
+	packet->dest_qp = qp->peer_qpn;
+	packet->psn = (qp->first_psn + number) & PSN_MASK;
+	packet->ip_id = ++qp->ip_id;
+	packet->source_port = qp->source_port;
+	packet->ip_offset = ETH_BYTES;
+	if (rc && (wants_ack || last)) {
+		packet->flags |= PACKET_ACK_REQUEST;
+		requester_await_ack(qp, number);
+	}
+	if (before(number, qp->sent_packets)) {
+		qp->counters.retransmitted_packets++;
+		nic_at(qp->nic)->counters.retransmitted_packets++;
+	} else {
+		qp->sent_packets = number + 1;
+		qp->counters.sent_bytes += payload_bytes;
+	}
+	return id;
+}
+
+/* Takes every packet before number `acked` as delivered, and completes what messages that ends. */
+ROUTINE int requester_advance(u32 slot, u32 acked)
+{
+	struct dp_qp *qp = qp_at(slot);
+	u64 partial_bytes = 0;
+
+	qp->acked_packets = acked;
+	NO_UNROLL
+	for (int i = 0; i <= MAX_POSTED_MESSAGES && qp->oldest_message; i++) {
+		const struct dp_message *message = message_at(qp->oldest_message);
+
+		if (before(acked, message->end_packet)) {
+			partial_bytes = (u64)(acked - message->first_packet) * qp->mtu_bytes;
+			break;
+		}
+		qp->completed_bytes += message->bytes;
+		if (qp->transport == TRANSPORT_RC)
+			qp->counters.acked_bytes = qp->completed_bytes;
+		report_message(REPORT_COMPLETED, slot, qp->oldest_message);
+		qp->oldest_message = message->next;
+	}
+	if (qp->transport == TRANSPORT_RC)
+		qp->counters.acked_bytes = qp->completed_bytes + partial_bytes;
+	return 0;
+}
+
+INLINE void requester_go_back(struct dp_qp *qp)
+{
+	qp->next_packet = qp->acked_packets;
+	qp->sending_message = qp->oldest_message;
+}
+
+/* Resends one packet, for a NAK or as a probe. Returns 0 if it has been acknowledged since. */
+RARE_ROUTINE u32 requester_resend(u32 slot)
+{
+	struct dp_qp *qp = qp_at(slot);
+	u32 number, message_slot = qp->oldest_message;
+
+	if (qp->frames.head) {
+		u32 id = qp->frames.head;
+		struct dp_frame *nak = frame_at(id);
+
+		number = packet_number(nak->packet.psn, qp->first_psn, qp->acked_packets);
+		qp->frames.head = nak->next;
+		frame_free(id, nak);
+	} else {
+		/* The oldest makes progress, and the newest shows the receiver what it lacks. */
+		number = --qp->probes_due ? qp->acked_packets : qp->sent_packets - 1;
+	}
+	if (before(number, qp->acked_packets))
+		return 0;
+	NO_UNROLL
+	for (int i = 0; i < MAX_POSTED_MESSAGES && message_slot; i++) {
+		const struct dp_message *message = message_at(message_slot);
+
+		if (before(number, message->end_packet))
+			return requester_build(slot, message_slot, number, true);
+		message_slot = message->next;
+	}
+	return 0;
+}
+
+/* The QP's next packet, or 0. */
+ROUTINE u32 requester_next(u32 slot)
+{
+	struct dp_qp *qp = qp_at(slot);
+	const struct dp_nic *nic = nic_at(qp->nic);
+	u32 number = qp->next_packet, id;
+	const struct dp_message *message;
+	bool wants_ack;
+
+	/* Rather than pour a whole message into a dead link, send one packet and await the timeout.
+	 */
+	qp->cut_off = !port_at(qp->port)->up && qp->transport == TRANSPORT_RC;
+	if (UNLIKELY(qp->frames.head || qp->probes_due))
+		return requester_resend(slot);
+	qp->next_packet++;
+	wants_ack =
+		++qp->unrequested_packets >= nic->ack_every || qp->cut_off || qp_window_full(qp);
+	if (wants_ack)
+		qp->unrequested_packets = 0;
+	id = requester_build(slot, qp->sending_message, number, wants_ack);
+	message = message_at(qp->sending_message);
+	if (qp->next_packet == message->end_packet)
+		qp->sending_message = message->next;
+	if (qp->transport == TRANSPORT_UDP)
+		requester_advance(slot, qp->next_packet);
+	return id;
+}
+
+INLINE void requester_on_progress(u32 slot, struct dp_qp *qp, u32 acked)
+{
+	requester_advance(slot, acked);
+	if (before(qp->next_packet, acked))
+		requester_go_back(qp);
+	qp->timeouts_in_a_row = 0;
+	qp->cut_off = false;
+	qp->timeout_ps = before(acked, qp->ack_wanted_packets)
+				 ? CLOCK->now_ps + nic_at(qp->nic)->timeout_ps
+				 : NEVER_PS;
+}
+
+/* An ACK names the last packet that was received, and a NAK the first that was not. */
+ROUTINE int requester_on_response(u32 slot, u32 id)
+{
+	struct dp_frame *frame = frame_at(id);
+	struct dp_qp *qp = qp_at(slot);
+	bool nak = frame->packet.extension >> 24 == SYNDROME_NAK_SEQUENCE;
+	u32 acked = packet_number(frame->packet.psn, qp->first_psn, qp->acked_packets) + !nak;
+
+	if (UNLIKELY(nak))
+		nic_at(qp->nic)->counters.packet_seq_err++;
+	if (UNLIKELY(nak && qp->selective)) {
+		fifo_push(&qp->frames, id, frame);
+		return qp_review(slot);
+	}
+	frame_free(id, frame);
+	if (before(acked, qp->acked_packets) || before(qp->sent_packets, acked))
+		return 0;
+	if (acked != qp->acked_packets)
+		requester_on_progress(slot, qp, acked);
+	if (UNLIKELY(nak))
+		requester_go_back(qp);
+	return qp_review(slot);
+}
+
+/* The receiving end stays open, to take what is still in flight. */
+RARE_ROUTINE int requester_stop(u32 slot, u32 state)
+{
+	struct dp_qp *qp = qp_at(slot);
+
+	qp->state = state;
+	qp->oldest_message = qp->sending_message = 0;
+	qp->timeout_ps = NEVER_PS;
+	responder_at(slot)->message = 0;
+	dcqcn_reset(qp);
+	if (qp->frames.head) {
+		frame_at(qp->frames.tail)->next = CLOCK->spent_frames;
+		CLOCK->spent_frames = qp->frames.head;
+		qp->frames.head = 0;
+	}
+	return qp_review(slot);
+}
+
+RARE_ROUTINE int requester_on_timeout(u32 slot)
+{
+	struct dp_qp *qp = qp_at(slot);
+	struct dp_nic *nic = nic_at(qp->nic);
+
+	qp->counters.timeouts++;
+	nic->counters.local_ack_timeout_err++;
+	if (qp->timeouts_in_a_row++ >= nic->retries) {
+		report_message(REPORT_FAILED, slot, qp->oldest_message);
+		return requester_stop(slot, QP_FAILED);
+	}
+	qp->timeout_ps = CLOCK->now_ps + nic->timeout_ps;
+	qp->cut_off = false;
+	if (qp->selective)
+		qp->probes_due = qp->sent_packets - qp->acked_packets > 1 ? 2 : 1;
+	else
+		requester_go_back(qp);
+	return 0;
+}

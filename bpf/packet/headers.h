@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: MIT */
+/* Headers as they lie in a frame's head, and arithmetic that the parser and the renderer share. */
+#pragma once
+
+#include "core/platform.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "the data plane supports little-endian machines only"
+#endif
+
+/* Between the wire's byte order and the machine's, either way. */
+#define SWAP16(value) __builtin_bswap16(value)
+#define SWAP32(value) __builtin_bswap32(value)
+
+struct ethernet {
+	u16 destination[3], source[3];
+	__be16 type;
+	__be16 tci, inner_type; /* if it is tagged */
+};
+
+struct ipv4 {
+	u8 version_length, tos;
+	__be16 total_bytes, id, fragment;
+	u8 ttl, protocol;
+	u16 checksum;
+	__be32 source, destination;
+};
+
+#define IPV4_DONT_FRAGMENT 0x4000
+#define IPV4_FRAGMENT_MASK 0x3fff
+
+struct ipv6 {
+	__be32 class_label;
+	__be16 payload_bytes;
+	u8 next_header, hop_limit;
+	__be32 source[4], destination[4];
+};
+
+#define IPV6_CLASS_SHIFT 20
+
+/* UDP, the BTH, and whichever extension the opcode implies. */
+struct transport_headers {
+	__be16 source_port, destination_port, udp_bytes, udp_checksum;
+	u8 opcode, pad_version;
+	__be16 partition;
+	__be32 ecn_qp, request_psn;
+	union {
+		__be32 aeth;
+		struct {
+			__be32 address[2], key, bytes;
+		} reth;
+	};
+};
+
+#define BTH_MIGRATED 0x40
+#define BTH_PAD_SHIFT 4
+#define BTH_BECN 0x40000000U
+#define BTH_ACK_REQUEST 0x80000000U
+
+struct pfc_header {
+	__be16 opcode, vector;
+	__be16 quanta[PRIORITIES];
+};
+
+struct credit_header {
+	__be32 limit_blocks;
+	u8 priority;
+};
+
+INLINE struct ethernet *head_ethernet(struct dp_head *head)
+{
+	return (struct ethernet *)head->bytes;
+}
+
+/* The header at `offset` in the frame. All after Ethernet start two bytes off a multiple of four.
+ */
+INLINE void *head_header(struct dp_head *head, u32 offset)
+{
+	return head->bytes + 2 + 4 * bounded((offset - 2) / 4, HEAD_BYTES / 4);
+}
+
+/* 01:80:c2:00:00:01, as three words. */
+#define PAUSE_ADDRESS(word) ((word) == 0 ? 0x8001 : (word) == 1 ? 0x00c2 : 0x0100)
+
+INLINE bool opcode_has_reth(u8 opcode)
+{
+	return opcode == OP_WRITE_FIRST || opcode == OP_WRITE_ONLY;
+}
+
+/* For the opcodes that built-in hosts send. */
+INLINE u32 extension_bytes(u8 opcode)
+{
+	return opcode_has_reth(opcode) ? RETH_BYTES : opcode == OP_ACK ? AETH_BYTES : 0;
+}
+
+/* Fresh soft-RoCE QPs have nearly equal source ports, so every bit must count. */
+INLINE u32 flow_hash(u32 source, u32 destination, u8 protocol, u16 source_port, u16 dest_port)
+{
+	return mix64(mix64((u64)source << 32 | destination) ^
+		     ((u64)protocol << 32 | (u32)source_port << 16 | dest_port));
+}
+
+INLINE u32 ipv6_digest(const __be32 *address)
+{
+	return mix64(mix64((u64)address[0] << 32 | address[1]) ^
+		     ((u64)address[2] << 32 | address[3]));
+}
+
+INLINE u16 checksum_fold(u64 sum)
+{
+	sum = (sum & 0xffffffff) + (sum >> 32);
+	sum = (sum & 0xffff) + (sum >> 16);
+	sum = (sum & 0xffff) + (sum >> 16);
+	return (sum & 0xffff) + (sum >> 16);
+}
+
+/* The one's complement sum of an IPv4 header, options included. */
+INLINE u16 ipv4_sum(struct dp_head *head, u32 offset, u32 header_bytes)
+{
+	const u32 *words = head_header(head, offset);
+	u64 sum = (u64)words[0] + words[1] + words[2] + words[3] + words[4];
+
+	NO_UNROLL
+	for (u32 at = IPV4_BYTES; at < 60 && at < header_bytes; at += 4)
+		sum += *(u32 *)head_header(head, offset + at);
+	return checksum_fold(sum);
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/* The wire: how long a frame takes, when it arrives, and what may befall it. */
+#pragma once
+
+#include "packet/render.h"
+#include "port/pfc.h"
+
+/* A cut-through switch decides on the first 64 bytes, which follow the gap and preamble. */
+#define CUT_THROUGH_WIRE_BYTES (GAP_BYTES + 64)
+
+/*
+ * Pause frames have a list of their own: they skip the forwarding latency, but act only after the
+ * response time. Either list stays in order even when a setting shortens the link.
+ */
+ROUTINE int link_expect(u32 index, u32 id)
+{
+	struct dp_frame *frame = frame_at(id);
+	struct dp_port *port = port_at(index);
+	bool pause = frame->packet.kind == PACKET_PFC;
+	struct dp_fifo *fifo = pause ? &port->pauses_arriving : &port->arriving;
+
+	if (fifo->head)
+		frame->due_ps = max_u64(frame->due_ps, frame_at(fifo->tail)->due_ps);
+	else if (pause)
+		timer_no_later_than(pause_timer(index), frame->due_ps);
+	else
+		timer_set(arrival_timer(index), frame->due_ps);
+	fifo_push(fifo, id, frame);
+	return 0;
+}
+
+/* Lists a frame for the engine to move, and holds the clock short of its arrival until then. */
+RARE_ROUTINE int link_list(u32 index, u32 id, u64 time_ps, u32 inbound)
+{
+	*crossing_at(CLOCK->outbox_count++) = (struct dp_crossing){ time_ps, id, index, inbound };
+	CLOCK->horizon_ps = min_u64(CLOCK->horizon_ps, frame_at(id)->due_ps);
+	if (CLOCK->outbox_count == OUTBOX_SLOTS)
+		CLOCK->horizon_ps = 0;
+	return 0;
+}
+
+INLINE void link_occupy(struct dp_port *port, const struct dp_frame *frame)
+{
+	u64 time = frame_wire_bytes(frame) * port->byte_time + port->busy_fraction;
+
+	port->busy_fraction = time & (BIT(BYTE_TIME_SHIFT) - 1);
+	port->busy_until_ps = CLOCK->now_ps + (time >> BYTE_TIME_SHIFT);
+	port->busy_ps += time >> BYTE_TIME_SHIFT;
+	port->tx_frames++;
+	port->tx_bytes += frame_bytes_with_fcs(frame);
+}
+
+INLINE void link_set_arrival(const struct dp_port *port, struct dp_frame *frame)
+{
+	if (UNLIKELY(frame->packet.kind == PACKET_PFC)) {
+		frame->due_ps = port->busy_until_ps + port->pause_flight_ps;
+	} else if (UNLIKELY(port->peer_cuts_through)) {
+		frame->flags |= FRAME_HEAD_ONLY;
+		frame->due_ps = CLOCK->now_ps + port->flight_ps +
+				bytes_time_ps(port->byte_time, CUT_THROUGH_WIRE_BYTES);
+	} else {
+		frame->due_ps = port->busy_until_ps + port->flight_ps;
+	}
+}
+
+/* Starts a frame on an idle port that has a wire. */
+ROUTINE int link_send(u32 index, u32 id)
+{
+	struct dp_frame *frame = frame_at(id);
+	struct dp_port *port = port_at(index);
+
+	link_occupy(port, frame);
+	if (port->kind == PORT_FABRIC) {
+		link_set_arrival(port, frame);
+		link_expect(port->peer, id);
+	} else {
+		frame->due_ps = NEVER_PS;
+		frame->next = CLOCK->spent_frames;
+		CLOCK->spent_frames = id;
+	}
+	if (CLOCK->wired) {
+		frame_render(id, index);
+		link_list(index, id, CLOCK->now_ps, false);
+	}
+	return 0;
+}
+
+/* Plays out an impaired link on an arriving frame. Returns 0 if the frame is gone. */
+RARE_ROUTINE int link_survive(u32 index, u32 id)
+{
+	struct dp_frame *frame = frame_at(id);
+	struct dp_port *port = port_at(index);
+
+	/* InfiniBand repeats its updates, so losing one costs nothing worth modelling. */
+	if (frame->packet.kind == PACKET_CREDIT)
+		return 1;
+	if (!port->up)
+		return frame_drop(index, id, DROP_LINK_DOWN);
+	if (random_next(&port->link_random) >> 1 < port->loss_chance)
+		return frame_drop(index, id, DROP_LINK_LOSS);
+	if (random_next(&port->link_random) >> 1 < port->corruption_chance)
+		frame->flags |= FRAME_CORRUPT;
+	return 1;
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: MIT */
+/* A port's eight queues, and the scheduler that picks among them. */
+#pragma once
+
+#include "core/store.h"
+#include "core/timer.h"
+
+#define KICK_OPEN 0xffffffffU
+#define KICK_CLOSED 0xfffffffeU
+
+/*
+ * Makes sure that a port will look for something to send. The first idle port that an event wakes
+ * is "kicked": it transmits right after that event, which saves a trip through the timers.
+ */
+INLINE void port_wake(u32 index, struct dp_port *port)
+{
+	if (port->waking)
+		return;
+	port->waking = true;
+	if (port->busy_until_ps <= CLOCK->now_ps && CLOCK->kicked == KICK_OPEN)
+		CLOCK->kicked = index;
+	else
+		timer_set(transmit_timer(index), max_u64(port->busy_until_ps, CLOCK->now_ps));
+}
+
+INLINE void port_offer(u32 index, struct dp_port *port, u32 priority)
+{
+	port->backlog_mask |= BIT(priority);
+	if (!(port->blocked_mask & BIT(priority)))
+		port_wake(index, port);
+}
+
+INLINE u8 port_classify(const struct dp_port *port, const struct dp_packet *packet)
+{
+	if (UNLIKELY(packet->flags & PACKET_TAGGED) &&
+	    (port->trust_pcp || packet->kind > PACKET_IP))
+		return port->pcp_to_priority[bounded(packet->vlan_tci >> 13, PRIORITIES)];
+	return port->dscp_to_priority[bounded(packet->tos >> 2, DSCP_VALUES)];
+}
+
+INLINE void watermark_raise(struct dp_watermark *watermark, u64 bytes)
+{
+	if (bytes > watermark->recent_bytes) {
+		watermark->recent_bytes = bytes;
+		watermark->peak_bytes = max_u64(watermark->peak_bytes, bytes);
+	}
+}
+
+INLINE void queue_set_depth(struct dp_port *port, struct dp_queue *queue, u64 depth_bytes)
+{
+	u64 now_ps = CLOCK->now_ps;
+
+	queue->depth_integral += queue->depth_bytes * ((now_ps >> DEPTH_INTEGRAL_SHIFT) -
+						       (queue->changed_ps >> DEPTH_INTEGRAL_SHIFT));
+	queue->changed_ps = now_ps;
+	port->queued_bytes += depth_bytes - queue->depth_bytes;
+	queue->depth_bytes = depth_bytes;
+}
+
+/* Queues a frame under its priority. A frame that no buffer was charged for has no buffer_bytes. */
+ROUTINE int queue_push(u32 index, u32 id)
+{
+	struct dp_frame *frame = frame_at(id);
+	struct dp_queue *queue = queue_at(class_index(index, frame->priority));
+	struct dp_port *port = port_at(index);
+
+	fifo_push(&queue->frames, id, frame);
+	queue_set_depth(port, queue, queue->depth_bytes + frame->buffer_bytes);
+	watermark_raise(&queue->watermark, queue->depth_bytes);
+	port_offer(index, port, frame->priority);
+	return 1;
+}
+
+INLINE void queue_note_if_empty(struct dp_port *port, const struct dp_queue *queue, u32 priority)
+{
+	if (!queue->frames.head && !queue->ready_qp)
+		port->backlog_mask &= ~BIT(priority);
+}
+
+/* Counts a drop against the queue that the frame was in or was bound for. */
+RARE_ROUTINE int queue_drop(u32 index, u32 id, u32 reason)
+{
+	struct dp_frame *frame = frame_at(id);
+	struct dp_queue *queue = queue_at(class_index(index, frame->priority));
+
+	queue->drop_frames++;
+	queue->drop_bytes += frame_bytes_with_fcs(frame);
+	queue->limit_drops += reason == DROP_QUEUE_LIMIT || reason == DROP_NIC_BUFFER;
+	queue->watchdog_drops += reason == DROP_WATCHDOG;
+	(*drop_counter(index, reason))++;
+	frame_free(id, frame);
+	return 0;
+}
+
+/* Of a non-zero mask of eight bits. clang 14 cannot count leading zeros for BPF. */
+INLINE u32 highest_priority(u32 mask)
+{
+#ifdef __bpf__
+	u32 high = (mask + 0xf0) >> 8 << 2;
+
+	return high + (0xffffaa50U >> 2 * (mask >> high) & 3);
+#else
+	return 31 - __builtin_clz(mask);
+#endif
+}
+
+/*
+ * Deficit round robin. A class is charged after it sends, and may overdraw by one frame, so the
+ * scheduler need not know the length of a packet that a NIC has yet to build. Every quantum covers
+ * the longest frame, so one round always finds a class.
+ */
+RARE_ROUTINE u32 schedule_weighted(u32 index, u32 eligible_mask)
+{
+	struct dp_port *port = port_at(index);
+	u64 turn = bounded(port->turn, PRIORITIES);
+
+	if (eligible_mask & BIT(turn) && port->deficit_bytes[turn] > 0)
+		return turn;
+	NO_UNROLL
+	for (int i = 0; i < PRIORITIES; i++) {
+		turn = bounded(turn + 1, PRIORITIES);
+		if (eligible_mask & BIT(turn))
+			break;
+	}
+	port->turn = turn;
+	if (port->deficit_bytes[turn] > 0)
+		port->deficit_bytes[turn] = 0;
+	port->deficit_bytes[turn] += port->quantum_bytes[turn];
+	return turn;
+}
+
+INLINE u32 port_eligible_mask(const struct dp_port *port)
+{
+	return port->transmit ? port->backlog_mask & ~port->blocked_mask : 0;
+}
+
+/* Whether the weighted classes have to share, and so pay for what they send. */
+INLINE bool schedule_contended(const struct dp_port *port, u32 eligible_mask)
+{
+	return eligible_mask & (eligible_mask - 1) && !(eligible_mask & port->strict_mask);
+}
+
+INLINE u32 schedule_next(u32 index, const struct dp_port *port, u32 eligible_mask)
+{
+	u32 strict_mask = eligible_mask & port->strict_mask;
+
+	if (UNLIKELY(schedule_contended(port, eligible_mask)))
+		return schedule_weighted(index, eligible_mask);
+	return highest_priority(strict_mask ? strict_mask : eligible_mask);
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+/* Fabric time, and the state that belongs to the whole data plane. */
+#pragma once
+
+#include <rocelab/frame.h>
+
+/* Below a veth's receive ring of 256, which all of one tick's frames might share. */
+#define OUTBOX_SLOTS 240
+#define WIRE_SLOTS 256
+/* How far ahead of the clock an external port's frames are taken from its staging ring. */
+#define EDGE_AHEAD_BYTES 262144
+
+enum fault {
+	FAULT_NONE,
+	FAULT_INDEX,   /* a table was indexed out of range */
+	FAULT_STORAGE, /* no frame was free */
+	FAULT_SEND,    /* the kernel refused a frame for a fabric link */
+};
+
+/* Slots are taken from the free list first, so that memory is touched only as far as needed. */
+struct dp_store {
+	u32 free, fresh, end;
+	u32 in_use;
+};
+
+struct dp_clock {
+	u64 now_ps;
+	u64 limit_ps;	/* the agent's: only events before it are handled */
+	u64 horizon_ps; /* the first arrival that the kernel has yet to deliver */
+	u32 kicked;	/* see port_wake() */
+	bool stopped;	/* the agent is needed; ticks do nothing until it clears this */
+	bool wired;	/* frames are rendered and listed in the outbox */
+	bool tracing;
+	bool hold_new_qps;
+	struct dp_store frames, chunks;
+	/* Where the timer tree's three ranges of leaves lie. */
+	u32 port_timers, port_timers_end, slow_timers, qp_timers;
+	u32 builtin_qps;
+	u32 outbox_count, report_count;
+	u32 command_count, commands_done;
+	u32 edge_count, edge_cursor, idle_edges;
+	u32 spent_frames; /* a list of those that the next tick frees */
+	u32 fault;
+	u32 fault_port;
+	u64 ticks;
+
+	/* Frames put on fabric links, and those that XDP has taken off them, from any CPU. */
+	u64 wire_sent, wire_received;
+	u32 agent_asleep; /* a real host's frame must ring the doorbell */
+};
+
+struct dp_timer {
+	u64 due_ps;
+	u64 leaf;
+};
+
+/* Two rivals of the timer tree: nodes 2n and 2n + 1. Node 1 is the root. */
+struct dp_timer_pair {
+	struct dp_timer side[2];
+};
+
+/* A frame that crossed a link in this tick. It stays untouched until the next. */
+struct dp_crossing {
+	u64 time_ps;
+	u32 frame;
+	u16 port;
+	bool inbound; /* came in through an external port */
+};
+
+/* The frames that a fabric port is about to receive, in order. tc writes, and XDP reads. */
+struct dp_wire {
+	u32 sent, received;
+	u32 frames[WIRE_SLOTS];
+};
+
+/* An external port's staging ring, made of frames and chunks that are set aside for it. */
+struct dp_edge {
+	u64 claimed;  /* by XDP on any CPU: frames in the high half, chunks in the low */
+	u64 released; /* by tc, likewise */
+	u32 first_frame, frame_mask;
+	u32 first_chunk, chunk_mask;
+	u32 port;
+	u32 unused;
+	u64 arrived_ps; /* when the last frame taken in ends on the wire */
+	u64 byte_time, latency_ps, response_ps;
+};
+
+/* What an interface is, by its index. */
+struct dp_device {
+	u32 port;
+	u32 edge; /* plus one; 0 for a fabric port */
+};

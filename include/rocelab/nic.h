@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: MIT */
+/* A NIC, and the two ends of its queue pairs. */
+#pragma once
+
+#include <rocelab/frame.h>
+#include <rocelab/mailbox.h>
+
+enum dcqcn_algorithm {
+	DCQCN_CONNECTX,
+	DCQCN_PAPER
+};
+
+/* DCQCN's alpha, and other shares of one, have this many binary places. */
+#define DCQCN_SHIFT 24
+#define DCQCN_ONE (1ULL << DCQCN_SHIFT)
+
+struct dp_dcqcn_settings {
+	bool enabled;
+	bool clamp_target, clamp_after_time_increase;
+	u8 algorithm;
+	u8 cnp_tos, cnp_priority;
+	u32 threshold;
+	u32 cut_shift; /* a cut takes alpha / 2^cut_shift, with alpha in 1024ths */
+	u64 least_kept, alpha_kept, initial_alpha;
+	u64 increase_ps, increase_bytes, alpha_period_ps, cut_period_ps, cnp_period_ps;
+	u64 additive_bps, hyper_bps, min_bps, max_bps, first_cnp_bps;
+};
+
+/* Named as mlx5 names them, where it has them. */
+struct dp_nic_counters {
+	u64 np_ecn_marked_roce_packets, np_cnp_sent;
+	u64 np_cnp_unaddressed; /* no ACK had yet shown a real sender's QP number */
+	u64 rp_cnp_handled, rp_cnp_ignored;
+	u64 out_of_sequence, packet_seq_err, duplicate_request, local_ack_timeout_err;
+	u64 retransmitted_packets, reordered_packets;
+	u64 stale_packets; /* for a QP that has since been closed */
+};
+
+struct dp_nic {
+	u32 address;
+	u16 port;      /* faces the network */
+	u16 host_port; /* faces the host */
+	bool real;
+	bool buffering; /* a built-in host is slow, or has yet to take what waited for it */
+	bool tolerate;
+	bool fixed_ack_class;
+	u8 ack_priority, ack_tos;
+	u32 ack_every, retries, window_packets;
+	u64 timeout_ps, reorder_timeout_ps;
+	u64 delivered_packets; /* accepted in order or placed: the sign that a run is alive */
+	struct dp_dcqcn_settings dcqcn;
+	struct dp_nic_counters counters;
+	/* A real host's QPs are learnt from its frames, into slots first_qp to first_qp + qp_mask.
+	 */
+	u32 first_qp, qp_mask;
+	u64 host_buffer_bytes, host_used_bytes, host_peak_bytes;
+};
+
+/* The reaction point. It is dormant, at rate 0, until the first CNP. */
+struct dp_limiter {
+	u64 rate_bps, target_bps;
+	u64 alpha;
+	u64 alpha_period_start_ps;
+	u64 increase_ps; /* NEVER_PS at full rate */
+	u64 next_cut_ps;
+	u64 bytes_since_increase;
+	u32 time_stage, byte_stage;
+	bool cnp_in_period, cut_waiting;
+};
+
+enum qp_state {
+	QP_CLOSED,
+	QP_OPEN,
+	QP_FAILED
+};
+
+/* A sending end. Packets are numbered from 0; a PSN is first_psn plus that number, in 24 bits. */
+struct dp_qp {
+	u8 state;
+	u8 transport;
+	u8 priority, tos;
+	bool ready;	/* in its queue's ring */
+	bool held;	/* waits for COMMAND_RELEASE */
+	bool cut_off;	/* found its link down, and waits for its timeout */
+	bool selective; /* its receiver tolerates reordering, so it resends only what is lost */
+	u8 probes_due;
+	u32 ring_next, ring_previous;
+	u16 port, nic;
+	u16 mtu_bytes, source_port;
+	u32 qpn, peer_qpn, peer_address, hash;
+	u32 first_psn;
+	u32 next_packet, sent_packets, acked_packets, ack_wanted_packets, posted_packets;
+	u32 oldest_message, sending_message, newest_message;
+	u16 ip_id;
+	u16 paced_bytes;
+	u32 timeouts_in_a_row;
+	u32 unrequested_packets; /* sent since the last that asked for an ACK */
+	u64 paced_from_ps;
+	u64 byte_time; /* 0: not limited */
+	u64 timeout_ps, timer_ps;
+	/* A real host's frames; or, for a built-in host that tolerates reordering, NAKs to serve.
+	 */
+	struct dp_fifo frames;
+	u64 completed_bytes;
+	struct qp_counters counters;
+	u64 line_bps, ceiling_bps;
+	struct dp_limiter limiter;
+	/* Of a real host's QP; 0 until they happen. */
+	u64 first_send_ps, last_ack_ps, last_used_ps;
+};
+
+/* A receiving end. For built-in hosts it has the slot of its sender. */
+struct dp_responder {
+	bool nak_sent;
+	bool watching;
+	u8 priority, tos;
+	u16 port;
+	u16 source_port, newest_ip_id;
+	u32 qpn, peer_qpn, peer_address, hash;
+	u32 first_psn;
+	u32 expected_packet, seen_packets, acked_packets;
+	u32 message; /* the oldest that is not yet whole */
+	u32 msn;
+	u32 reordered_packets;
+	u64 received_bytes;
+	u64 next_cnp_ps;
+	/*
+	 * With reordering tolerated: while watching, gaps below overdue_packets count as lost from
+	 * overdue_ps on. Those below naked_packets have had their NAK.
+	 */
+	u64 overdue_ps;
+	u32 ack_owed_packets, overdue_packets, naked_packets;
+	/* Of a real host's QP: the slot of the same QP's sending end, once learnt. */
+	u32 sender;
+	u64 last_used_ps;
+};
+
+struct dp_message {
+	u32 next;
+	u32 first_packet, end_packet;
+	u32 bytes;
+};
+
+/* How far beyond a gap a tolerant receiver can place packets. */
+#define REORDER_PACKETS 8192
+
+struct dp_placed {
+	u64 words[REORDER_PACKETS / 64];
+};
+
+/* A real host's request that awaits a response, whose PSN will pair the QP's two numbers. */
+#define REQUEST_SLOTS 16384
+
+struct dp_request {
+	u64 key;
+	u32 slot;
+	u32 unused;
+};

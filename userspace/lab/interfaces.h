@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* The names of a lab's interfaces in its fabric namespace. */
+#pragma once
+
+#include "lab/lab.h"
+
+struct interface_name {
+	char text[16];
+};
+
+/* "leaf1-p3", or "port-N" for the Nth port where that would not fit. */
+struct interface_name port_interface_name(const struct lab *lab, u32 port);
+/* Of a real host: "h1-host", or "host-N" for the Nth host where that would not fit. */
+struct interface_name host_interface_name(const struct lab *lab, u32 host);

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+/* Setting a lab up, changing it, and taking it down. The loop that runs it is in loop.c. */
+#include "agent/agent.h"
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+volatile sig_atomic_t agent_interrupted;
+
+static void note_signal(int number)
+{
+	agent_interrupted = number;
+}
+
+void agent_catch_signals(void)
+{
+	const struct sigaction action = { .sa_handler = note_signal, .sa_flags = SA_RESTART };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGHUP, &action, NULL);
+	/* A reader that has gone must not keep us from cleaning up. */
+	signal(SIGPIPE, SIG_IGN);
+}
+
+static void submit_command(void *agent, const struct command *command)
+{
+	fabric_submit(((struct agent *)agent)->fabric, command);
+}
+
+static struct qp_counters read_counters(void *agent, u32 qp)
+{
+	return fabric_qp_counters(((struct agent *)agent)->fabric, qp);
+}
+
+static int check_engine(const struct lab *lab, enum engine_kind engine, struct error *err)
+{
+	bool real = lab_has_real_hosts(lab);
+
+	if (engine == ENGINE_OFFLINE && real)
+		return refuse(err, "linux and soft-roce hosts need the kernel engine; leave out "
+				   "--engine offline, or make every host builtin");
+	if (engine == ENGINE_KERNEL && geteuid() != 0)
+		return fail(err, "the kernel engine needs root: run it with sudo%s",
+			    real ? "" : ", or add --engine offline to 'run' for the same results");
+	return 0;
+}
+
+static int claim_machine(struct agent *agent, struct error *err)
+{
+	bool persistent = agent->options.persistent;
+
+	agent->runtime = runtime_create(agent->lab->name,
+					persistent ? RUNTIME_PERSISTENT : RUNTIME_TRANSIENT, err);
+	if (!agent->runtime || (persistent && runtime_track_process(agent->runtime, getpid(), err)))
+		return -1;
+	agent->hosts = hosts_create(agent->lab, agent->runtime, err);
+	return agent->hosts ? 0 : -1;
+}
+
+/* A lab that stays up never runs ahead of the wall clock, so that an idle one costs nothing. */
+static double choose_dilation(const struct agent *agent)
+{
+	if (lab_has_real_hosts(agent->lab))
+		return hosts_dilation(agent->hosts, agent->lab);
+	return agent->lab->dilation > 0 ? agent->lab->dilation : agent->options.persistent;
+}
+
+static int build(struct agent *agent, struct error *err)
+{
+	CLEANUP(fabric_plan_free) struct fabric_plan plan = { 0 };
+	struct traffic_io io = { agent, submit_command, read_counters };
+	bool kernel = agent->options.engine == ENGINE_KERNEL;
+	const struct lab *lab = agent->lab;
+	struct traffic_capacity capacity;
+
+	if (traffic_plan(lab, agent->options.persistent, &capacity, err) ||
+	    fabric_plan(&plan, lab, agent->options.engine, capacity.qps, capacity.messages, err) ||
+	    check_engine(lab, agent->options.engine, err) || (kernel && claim_machine(agent, err)))
+		return -1;
+	agent->fixed_bytes = kernel ? tables_bytes(&plan.layout.sizes) : 0;
+	agent->fabric = fabric_new(&plan, lab, agent->runtime, err);
+	if (!agent->fabric)
+		return -1;
+	agent->traffic = traffic_new(lab, capacity, io, err);
+	if (!agent->traffic)
+		return -1;
+	if (kernel && (agent_wake_on(agent, agent->fabric->engine->doorbell_fd, err) ||
+		       hosts_boot(agent->hosts, lab, &agent_interrupted, err)))
+		return -1;
+	agent->pacer.dilation = choose_dilation(agent);
+	return 0;
+}
+
+static void remove_from_machine(struct agent *agent)
+{
+	struct error err;
+
+	if (agent->runtime && runtime_remove(agent->runtime, &err))
+		notice("%s; 'rocelab down %s' tries again", err.text, runtime_name(agent->runtime));
+}
+
+struct agent *agent_new(const struct lab *lab, struct agent_options options, struct error *err)
+{
+	struct agent *agent = xcalloc(1, sizeof(*agent));
+
+	agent->options = options;
+	agent->first_lab = agent->lab = lab;
+	agent->reroute_ps = agent->traffic_end_ps = agent->drain_ps = NEVER_PS;
+	agent->started_wall_ns = wall_ns();
+	agent->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (agent->poll_fd < 0 ? fail_errno(err, "cannot make an epoll set") : build(agent, err)) {
+		agent->options.persistent = false;
+		agent_free(agent);
+		return NULL;
+	}
+	agent->setup_wall_ns = wall_ns() - agent->started_wall_ns;
+	return agent;
+}
+
+static void replace_lab(struct agent *agent, const struct lab *lab)
+{
+	if (agent->lab != agent->first_lab)
+		lab_free((struct lab *)agent->lab);
+	agent->lab = lab;
+}
+
+void agent_free(struct agent *agent)
+{
+	if (!agent)
+		return;
+	while (agent->service_count) {
+		struct service *service = agent->services[--agent->service_count];
+
+		service->free(service);
+	}
+	free(agent->services);
+	if (agent->traffic)
+		traffic_free(agent->traffic);
+	fabric_free(agent->fabric);
+	hosts_freep(&agent->hosts);
+	if (!agent->options.persistent)
+		remove_from_machine(agent);
+	runtime_closep(&agent->runtime);
+	health_free(&agent->health);
+	replace_lab(agent, NULL);
+	closep(&agent->poll_fd);
+	free(agent);
+}
+
+void agent_freep(struct agent **agent)
+{
+	agent_free(*agent);
+}
+
+void agent_add_service(struct agent *agent, struct service *service)
+{
+	*ARRAY_APPEND(agent->services, agent->service_count) = service;
+}
+
+int agent_wake_on(struct agent *agent, int fd, struct error *err)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
+
+	if (epoll_ctl(agent->poll_fd, EPOLL_CTL_ADD, fd, &event))
+		return fail_errno(err, "cannot wait on a descriptor");
+	return 0;
+}
+
+static bool link_states_differ(const struct lab *before, const struct lab *after)
+{
+	for (u32 i = 0; i < before->link_count; i++)
+		if (before->links[i].up != after->links[i].up)
+			return true;
+	return false;
+}
+
+int agent_change(struct agent *agent, char *const *assignments, size_t count, const char *node,
+		 struct error *err)
+{
+	struct lab *lab = lab_change(agent->lab, assignments, count, node, err);
+
+	if (!lab)
+		return -1;
+	/* Changes that come while routes are converging are taken in by the same computation. */
+	if (link_states_differ(agent->lab, lab))
+		agent->reroute_ps =
+			min_u64(agent->reroute_ps, agent_now_ps(agent) + lab->route_delay_ps);
+	fabric_apply(agent->fabric, lab);
+	replace_lab(agent, lab);
+	for (u32 i = 0; i < agent->service_count; i++)
+		if (agent->services[i]->on_change)
+			agent->services[i]->on_change(agent->services[i], agent);
+	return 0;
+}

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/* The agent: builds a lab, ticks its clock, plays its traffic and timeline, and runs services. */
+#pragma once
+
+#include <signal.h>
+
+#include "agent/health.h"
+#include "agent/pacer.h"
+#include "agent/service.h"
+#include "fabric/fabric.h"
+#include "hosts/hosts.h"
+#include "traffic/traffic.h"
+
+/* Why a run ended. */
+enum ending {
+	ENDING_NONE,
+	ENDING_FINISHED, /* all flows have ended, though some may have failed */
+	ENDING_DURATION,
+	ENDING_INTERRUPTED,
+	ENDING_DEADLOCK,
+	ENDING_STALLED,
+	ENDING_ERROR,
+};
+
+struct agent_options {
+	enum engine_kind engine;
+	/* The lab stays up when its traffic is over, and its state outlives this process. */
+	bool persistent;
+};
+
+struct agent {
+	struct agent_options options;
+	const struct lab *first_lab; /* as loaded; its workloads and events are those that play */
+	const struct lab *lab;	     /* the settings in force */
+	struct runtime *runtime;     /* NULL offline */
+	struct hosts *hosts;	     /* likewise */
+	struct fabric *fabric;
+	struct traffic *traffic;
+	struct pacer pacer;
+	struct health health;
+
+	u32 next_event;
+	u64 reroute_ps;
+	u64 traffic_end_ps; /* NEVER_PS while traffic runs */
+	u64 drain_ps;	    /* when next to see whether the last frames have left */
+	enum ending ending;
+	u64 fixed_bytes; /* of the kernel engine's tables */
+	u64 started_wall_ns, setup_wall_ns;
+
+	struct service **services;
+	u32 service_count;
+	int poll_fd;
+	u64 served_wall_ns;
+};
+
+/* Set by SIGINT, SIGTERM and SIGHUP, once agent_catch_signals() has been called. */
+extern volatile sig_atomic_t agent_interrupted;
+void agent_catch_signals(void);
+
+/* Refuses what cannot work before it creates anything. `lab` must outlive the agent. */
+struct agent *agent_new(const struct lab *lab, struct agent_options options, struct error *err);
+/* Removes a transient lab from the machine, and leaves a persistent one. */
+void agent_free(struct agent *agent);
+void agent_freep(struct agent **agent);
+
+/* The agent frees the service. */
+void agent_add_service(struct agent *agent, struct service *service);
+/* Has the services' serve() called whenever `fd` is readable, until it is closed. */
+int agent_wake_on(struct agent *agent, int fd, struct error *err);
+
+/* Runs until agent->ending is set. After a failure the results so far can still be read. */
+int agent_run(struct agent *agent, struct error *err);
+
+/* Changes settings at the present fabric time, or fails and changes nothing. See lab_change(). */
+int agent_change(struct agent *agent, char *const *assignments, size_t count, const char *node,
+		 struct error *err);
+
+static inline u64 agent_now_ps(const struct agent *agent)
+{
+	return fabric_now_ps(agent->fabric);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds a cyclic buffer dependency by following the frames that are really queued. */
+#pragma once
+
+#include "lab/lab.h"
+
+#include <rocelab/tables.h>
+
+/* A cycle of queues, each paused because of frames that wait in the next. */
+struct deadlock {
+	u32 *ports; /* to be freed; NULL if there is none */
+	u32 port_count;
+	u32 priority;
+	u64 since_ps;
+	bool broken_by_watchdog;
+	bool standing; /* at the last look */
+};
+
+/* Looks among the queues that have been paused without a break for at least `stuck_ps`. */
+struct deadlock deadlock_find(const struct lab *lab, const struct dp_tables *tables, u64 stuck_ps);

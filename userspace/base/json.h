@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/* Shorthands for jansson. A key that is absent or null reads as 0, or as empty text. */
+#pragma once
+
+#include <jansson.h>
+
+#include <rocelab/types.h>
+
+/* Enough digits for any figure that we measure, and no noise from binary fractions. */
+#define JSON_DIGITS JSON_REAL_PRECISION(10)
+
+static inline void json_set_count(json_t *object, const char *key, u64 count)
+{
+	json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static inline void json_set_count_if(json_t *object, const char *key, bool known, u64 count)
+{
+	json_object_set_new(object, key, known ? json_integer((json_int_t)count) : json_null());
+}
+
+static inline void json_set_real(json_t *object, const char *key, double value)
+{
+	json_object_set_new(object, key, json_real(value));
+}
+
+static inline void json_set_text(json_t *object, const char *key, const char *text)
+{
+	json_object_set_new(object, key, json_string(text));
+}
+
+static inline u64 json_get_count(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static inline double json_get_real(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+static inline const char *json_get_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+static inline bool json_has(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return value && !json_is_null(value) && !json_is_false(value);
+}
+
+/* The key must hold a count already. */
+static inline void json_add_count(json_t *object, const char *key, u64 count)
+{
+	json_t *value = count ? json_object_get(object, key) : NULL;
+
+	if (value)
+		json_integer_set(value, json_integer_value(value) + (json_int_t)count);
+}
+
+/* The list owns the new object. */
+static inline json_t *json_append_object(json_t *list)
+{
+	json_t *object = json_object();
+
+	json_array_append_new(list, object);
+	return object;
+}

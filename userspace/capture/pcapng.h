@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes pcapng, which libpcap can read but not write. The caller checks the stream for errors. */
+#pragma once
+
+#include <stdio.h>
+
+#include <rocelab/types.h>
+
+enum pcapng_direction {
+	PCAPNG_INBOUND = 1,
+	PCAPNG_OUTBOUND = 2
+};
+
+void pcapng_write_header(FILE *out);
+/* Interfaces are numbered from 0, in the order in which they are written. */
+void pcapng_write_interface(FILE *out, const char *name, const char *description);
+/* Timestamps are fabric time in nanoseconds, so a capture starts in 1970. */
+void pcapng_write_frame(FILE *out, u32 interface, enum pcapng_direction direction, u64 time_ps,
+			const u8 *bytes, u32 length);

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+/* The LAB operand that several commands take. */
+#pragma once
+
+#include "cli/cli.h"
+#include "lab/lab.h"
+
+/* Loads the first operand with every --set applied. The command must have CLI_OPTION_SET. */
+struct lab *lab_argument(const struct cli_args *args, struct error *err);

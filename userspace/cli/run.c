@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "agent/progress.h"
+#include "base/memory.h"
+#include "capture/run_capture.h"
+#include "cli/cli.h"
+#include "cli/lab_argument.h"
+#include "results/result.h"
+#include "results/summary.h"
+
+static int choose_engine(const char *name, enum engine_kind *engine, struct error *err)
+{
+	if (name && strcmp(name, "kernel") != 0 && strcmp(name, "offline") != 0)
+		return refuse(err, "there is no engine '%s'; use kernel or offline", name);
+	*engine = name && !strcmp(name, "offline") ? ENGINE_OFFLINE : ENGINE_KERNEL;
+	return 0;
+}
+
+static int save_result(const json_t *result, struct agent *agent, const char *directory,
+		       struct error *err)
+{
+	CLEANUP(freep) char *path = xasprintf("%s/result.json", directory);
+	CLEANUP(file_abort) struct file_draft draft = { 0 };
+
+	if (file_begin(&draft, path, err) || result_write(result, agent, draft.stream, err))
+		return -1;
+	return file_commit(&draft, err);
+}
+
+static int print_result(const json_t *result, struct agent *agent, bool as_json, struct error *err)
+{
+	json_auto_t *flows = NULL;
+
+	if (as_json)
+		return result_write(result, agent, stdout, err);
+	flows = result_flows(agent, SUMMARY_FLOWS + 1, err);
+	if (!flows)
+		return -1;
+	summary_print(result, flows, stdout);
+	return 0;
+}
+
+/* The result is printed first, so that a full disk cannot lose it. */
+static int conclude(const struct cli_args *args, struct agent *agent, struct error *err)
+{
+	const char *directory = cli_value(args, "output");
+	json_auto_t *result = result_build(agent, err);
+
+	if (!result || print_result(result, agent, cli_flag(args, "json"), err) ||
+	    (directory && save_result(result, agent, directory, err)))
+		return -1;
+	return result_succeeded(result) ? STATUS_OK : STATUS_FAILED;
+}
+
+static int run_lab(const struct cli_args *args, struct error *err)
+{
+	const char *pcap = cli_value(args, "pcap"), *directory = cli_value(args, "output");
+	CLEANUP(lab_freep) struct lab *lab = lab_argument(args, err);
+	CLEANUP(file_abort) struct file_draft capture = { 0 };
+	CLEANUP(agent_freep) struct agent *agent = NULL;
+	struct agent_options options = { 0 };
+	struct error later_err;
+
+	if (!lab || choose_engine(cli_value(args, "engine"), &options.engine, err))
+		return -1;
+	agent_catch_signals();
+	if ((directory && directory_make(directory, 0777, err)) ||
+	    (pcap && file_begin(&capture, pcap, err)))
+		return -1;
+	agent = agent_new(lab, options, err);
+	if (!agent)
+		return -1;
+	if (pcap)
+		run_capture_start(agent, &capture);
+	progress_start(agent);
+	if (!agent_run(agent, err))
+		return conclude(args, agent, err);
+	conclude(args, agent, &later_err);
+	return -1;
+}
+
+static const struct cli_option run_options[] = {
+	{ "engine", 0, "NAME", "kernel (the default; needs root) or offline", false },
+	CLI_OPTION_SET,
+	{ "json", 0, NULL, "print the result as JSON instead of a summary", false },
+	{ "pcap", 0, "FILE", "save every frame on every link, as pcapng in fabric time", false },
+	{ "output", 'o', "DIR", "save the result in a directory", false },
+	{ 0 },
+};
+
+const struct cli_command run_command = {
+	.name = "run",
+	.operands = "LAB",
+	.summary = "Build a fabric, play its traffic, print a summary and remove the fabric",
+	.details =
+		"With built-in hosts, both engines give the same result for a lab and its seed.\n"
+		"Ctrl-C prints the results so far and cleans up.",
+	.examples = "sudo rocelab run incast.yaml\n"
+		    "rocelab run incast.yaml --engine offline --set switch.ecn=off\n"
+		    "sudo rocelab run incast.yaml --set traffic.0.size=100KB --pcap incast.pcapng",
+	.options = run_options,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run_lab,
+};

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+#include "engine/kernel.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/if_link.h>
+#include <net/if.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "engine/carrier.h"
+#include "engine/programs.h"
+#include "lab/interfaces.h"
+#include "system/process.h"
+
+/* Far longer than any delay in scheduling; a frame this late will never come. */
+#define DELIVERY_TIMEOUT_MS 10000
+/* A carrier can find the last frames undelivered, and they can arrive before it returns. */
+#define MAX_UNHEARD 1000
+
+struct kernel_engine {
+	struct engine engine;
+	struct programs programs;
+	struct ring_buffer *doorbell;
+	int doorbell_map_fd;
+	int carrier_fd;
+	u32 batch;   /* how many carriers to send at once: about as many as were last of use */
+	u32 unheard; /* batches in a row that ran no tick */
+};
+
+static int await_delivery(const struct dp_clock *state, struct error *err)
+{
+	u64 deadline_ms = 0;
+
+	while (__atomic_load_n(&state->wire_received, __ATOMIC_ACQUIRE) != state->wire_sent &&
+	       !state->fault) {
+		if (!deadline_ms)
+			deadline_ms = monotonic_ms() + DELIVERY_TIMEOUT_MS;
+		else if (monotonic_ms() > deadline_ms)
+			return fail(err,
+				    "the kernel lost a frame on one of the lab's veths; was an "
+				    "interface changed or its XDP program removed?");
+		sched_yield();
+	}
+	return 0;
+}
+
+static int kernel_tick(struct engine *engine, bool many, struct error *err)
+{
+	struct kernel_engine *kernel = (struct kernel_engine *)engine;
+	const struct dp_clock *state = engine->tables.clock;
+	u64 ticks_before = state->ticks;
+
+	if (carriers_send(kernel->carrier_fd, many ? kernel->batch : 1, err))
+		return -1;
+	if (state->ticks == ticks_before && !state->stopped && !state->fault &&
+	    state->wire_received == state->wire_sent && ++kernel->unheard > MAX_UNHEARD)
+		return fail(err, "the clock device no longer runs its tc program");
+	if (state->ticks != ticks_before)
+		kernel->unheard = 0;
+	kernel->batch = state->stopped ? max_u64(state->ticks - ticks_before, 1)
+				       : min_u64(2 * kernel->batch, MAX_CARRIERS);
+	return await_delivery(state, err);
+}
+
+static void kernel_clear_doorbell(struct engine *engine)
+{
+	ring_buffer__consume(((struct kernel_engine *)engine)->doorbell);
+}
+
+static void kernel_free(struct engine *engine)
+{
+	struct kernel_engine *kernel = (struct kernel_engine *)engine;
+
+	ring_buffer__free(kernel->doorbell);
+	closep(&kernel->doorbell_map_fd);
+	closep(&kernel->carrier_fd);
+	programs_unmap_tables(&engine->tables);
+	programs_close(&kernel->programs);
+	free(kernel);
+}
+
+static const struct engine_ops kernel_ops = {
+	.name = "kernel",
+	.tick = kernel_tick,
+	.clear_doorbell = kernel_clear_doorbell,
+	.free = kernel_free,
+};
+
+static int ignore_ring(void *context, void *data, size_t bytes)
+{
+	(void)context;
+	(void)data;
+	(void)bytes;
+	return 0;
+}
+
+static int open_doorbell(struct kernel_engine *kernel, struct error *err)
+{
+	kernel->doorbell_map_fd = programs_open_map(&kernel->programs, "doorbell", err);
+	if (kernel->doorbell_map_fd < 0)
+		return -1;
+	kernel->doorbell = ring_buffer__new(kernel->doorbell_map_fd, ignore_ring, NULL, NULL);
+	if (!kernel->doorbell)
+		return fail_errno(err, "cannot open the doorbell");
+	kernel->engine.doorbell_fd = kernel->doorbell_map_fd;
+	return 0;
+}
+
+static int load_and_pin(struct kernel_engine *kernel, struct runtime *runtime, struct error *err)
+{
+	const char *directory;
+
+	if (programs_load(&kernel->programs, &kernel->engine.tables.sizes, err))
+		return -1;
+	if (!runtime_is_persistent(runtime))
+		return 0;
+	directory = runtime_pin_directory(runtime, err);
+	return directory ? programs_pin(&kernel->programs, directory, err) : -1;
+}
+
+static int kernel_start(struct kernel_engine *kernel, struct runtime *runtime, bool resume,
+			struct error *err)
+{
+	CLEANUP(namespace_leave) int previous = -1;
+
+	if (resume)
+		kernel->programs.pin_directory = runtime_pin_directory(runtime, err);
+	if (resume ? !kernel->programs.pin_directory : load_and_pin(kernel, runtime, err))
+		return -1;
+	if (programs_map_tables(&kernel->programs, &kernel->engine.tables, err) ||
+	    open_doorbell(kernel, err))
+		return -1;
+	previous = namespace_enter(runtime_fabric_namespace(runtime), err);
+	if (previous < 0)
+		return -1;
+	if (!resume &&
+	    clock_device_create(programs_program_fd(&kernel->programs, "rocelab_tick"), err))
+		return -1;
+	kernel->carrier_fd = clock_device_open(err);
+	if (kernel->carrier_fd < 0)
+		return -1;
+	return await_delivery(kernel->engine.tables.clock, err);
+}
+
+static struct engine *kernel_open(const struct dp_sizes *sizes, struct runtime *runtime,
+				  bool resume, struct error *err)
+{
+	struct kernel_engine *kernel = xcalloc(1, sizeof(*kernel));
+
+	kernel->engine.ops = &kernel_ops;
+	kernel->engine.tables.sizes = *sizes;
+	kernel->engine.doorbell_fd = kernel->doorbell_map_fd = kernel->carrier_fd = -1;
+	kernel->batch = 1;
+	if (!kernel_start(kernel, runtime, resume, err))
+		return &kernel->engine;
+	kernel_free(&kernel->engine);
+	return NULL;
+}
+
+struct engine *kernel_engine_new(const struct dp_sizes *sizes, struct runtime *runtime,
+				 struct error *err)
+{
+	return kernel_open(sizes, runtime, false, err);
+}
+
+struct engine *kernel_engine_resume(const struct dp_sizes *sizes, struct runtime *runtime,
+				    struct error *err)
+{
+	return kernel_open(sizes, runtime, true, err);
+}
+
+static int make_links(const struct lab *lab, struct error *err)
+{
+	CLEANUP(freep) char *script = NULL;
+	size_t bytes;
+	FILE *out = open_memstream(&script, &bytes);
+
+	if (!out)
+		return fail_errno(err, "cannot list the links");
+	for (u32 i = 0; i < lab->link_count; i++) {
+		struct interface_name a = port_interface_name(lab, lab->links[i].ports[0]);
+		struct interface_name b = port_interface_name(lab, lab->links[i].ports[1]);
+		u32 mtu = lab->max_frame_bytes;
+
+		/* One queue each, or a large machine gives every veth a ring for each of its CPUs.
+		 */
+		fprintf(out,
+			"link add name %s mtu %u numtxqueues 1 numrxqueues 1 type veth "
+			"peer name %s mtu %u numtxqueues 1 numrxqueues 1\n"
+			"link set dev %s up\nlink set dev %s up\n",
+			a.text, mtu, b.text, mtu, a.text, b.text);
+	}
+	fclose(out);
+	return namespace_ip(NULL, script, err);
+}
+
+/* Native mode only: generic XDP on a veth never sees redirected frames. */
+static int attach_port(struct kernel_engine *kernel, int devices_fd, const char *interface,
+		       struct dp_device device, struct error *err)
+{
+	u32 ifindex = if_nametoindex(interface);
+
+	kernel->engine.tables.ports[device.port].ifindex = ifindex;
+	if (!ifindex || bpf_map_update_elem(devices_fd, &ifindex, &device, BPF_ANY) ||
+	    bpf_xdp_attach((int)ifindex, programs_program_fd(&kernel->programs, "rocelab_receive"),
+			   XDP_FLAGS_DRV_MODE | XDP_FLAGS_UPDATE_IF_NOEXIST, NULL))
+		return fail_errno(err, "cannot attach XDP to %s", interface);
+	return 0;
+}
+
+int kernel_engine_wire(struct engine *engine, const struct lab *lab, struct runtime *runtime,
+		       struct error *err)
+{
+	struct kernel_engine *kernel = (struct kernel_engine *)engine;
+	const struct dp_tables *tables = &engine->tables;
+	CLEANUP(closep) int devices_fd = programs_open_map(&kernel->programs, "devices", err);
+	CLEANUP(namespace_leave) int previous = -1;
+
+	if (devices_fd < 0)
+		return -1;
+	previous = namespace_enter(runtime_fabric_namespace(runtime), err);
+	if (previous < 0 || make_links(lab, err))
+		return -1;
+	for (u32 port = 0; port < lab->port_count; port++)
+		if (attach_port(kernel, devices_fd, port_interface_name(lab, port).text,
+				(struct dp_device){ port, 0 }, err))
+			return -1;
+	for (u32 edge = 0; edge < tables->clock->edge_count; edge++) {
+		u32 port = tables->edges[edge].port;
+
+		if (attach_port(kernel, devices_fd,
+				host_interface_name(lab, tables->ports[port].owner).text,
+				(struct dp_device){ port, edge + 1 }, err))
+			return -1;
+	}
+	return 0;
+}

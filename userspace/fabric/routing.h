@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Equal-cost shortest paths over the links that are up, and the routes that a lab pins. */
+#pragma once
+
+#include <rocelab/switch.h>
+
+#include "lab/lab.h"
+
+/* The three routing tables of the data plane, and the prefixes that they are indexed by. */
+struct routing {
+	struct lab_prefix *prefixes; /* number 0 stands for no match */
+	u32 prefix_count;
+	struct dp_trie_node *trie;
+	u32 trie_count;
+	struct dp_route *routes; /* a row of prefix_count for each switch */
+	u32 route_count;
+	struct dp_path *paths;
+	u32 path_count;
+};
+
+struct routing *routing_compute(const struct lab *lab, struct error *err);
+void routing_free(struct routing *routing);
+void routing_freep(struct routing **routing);
+
+/* The number of a host's IPv4 subnet among the prefixes. */
+static inline u32 routing_host_prefix(u32 host)
+{
+	return 1 + host;
+}
+
+/* `node` is a switch, as an index of lab->nodes. */
+static inline struct dp_route *routing_route(const struct routing *routing, const struct lab *lab,
+					     u32 node, u32 prefix)
+{
+	return &routing->routes[(node - lab->host_count) * routing->prefix_count + prefix];
+}
+
+/* A route's nth way out, as an index of lab->ports. */
+static inline u32 routing_port(const struct routing *routing, const struct dp_route *route, u32 nth)
+{
+	return route->path_count == 1 ? route->first : routing->paths[route->first + nth].port;
+}

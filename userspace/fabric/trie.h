@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* Builds the trie that the data plane looks addresses up in. */
+#pragma once
+
+#include "fabric/routing.h"
+
+/* Fills routing->trie from routing->prefixes. */
+void trie_build(struct routing *routing);
+/* Whether every address of `inner` lies in `outer`. */
+bool prefix_covers(const struct lab_prefix *outer, const struct lab_prefix *inner);

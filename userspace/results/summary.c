@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#include "results/summary.h"
+
+#include <string.h>
+
+#include "results/summary_parts.h"
+
+static const struct {
+	const char *status, *words;
+} status_words[] = {
+	{ "finished", "finished after" },
+	{ "duration", "stopped at its duration," },
+	{ "flows_failed", "FLOWS FAILED; ended after" },
+	{ "interrupted", "INTERRUPTED; these are the results of the first" },
+	{ "deadlock", "DEADLOCKED; ended after" },
+	{ "stalled", "STALLED: frames are held, and nothing will release them; ended after" },
+	{ "error", "CUT SHORT by an error after" },
+};
+
+static void print_heading(const json_t *result, FILE *out)
+{
+	const char *words = "running for";
+
+	for (size_t i = 0; i < ARRAY_SIZE(status_words); i++)
+		if (!strcmp(status_words[i].status, json_get_text(result, "status")))
+			words = status_words[i].words;
+	fprintf(out, "%s: %s %s of fabric time\n", json_get_text(result, "name"), words,
+		time_of(result, "duration_ns").text);
+}
+
+static void print_deadlock(const json_t *deadlock, FILE *out)
+{
+	const json_t *cycle = json_object_get(deadlock, "cycle");
+	json_t *port;
+	size_t i;
+
+	fprintf(out, "\nDeadlock in priority %llu from %s%s. Each queue waits for the next:\n  ",
+		json_get_count(deadlock, "priority"), time_of(deadlock, "since_ns").text,
+		json_has(deadlock, "broken_by_watchdog") ? ", broken by the watchdog" : "");
+	json_array_foreach(cycle, i, port)
+		fprintf(out, "%s -> ", json_string_value(port));
+	fprintf(out, "%s\n", json_string_value(json_array_get(cycle, 0)));
+}
+
+static void print_run(const json_t *result, FILE *out)
+{
+	const json_t *run = json_object_get(result, "run");
+	json_t *note;
+	size_t i;
+
+	fprintf(out, "\n%llu frame hops on the %s engine in %.2f s",
+		json_get_count(json_object_get(result, "totals"), "frame_hops"),
+		json_get_text(run, "engine"), json_get_real(run, "wall_s"));
+	if (json_has(run, "fixed_memory_bytes"))
+		fprintf(out, ", with %s of maps", bytes_of(run, "fixed_memory_bytes").text);
+	if (json_has(run, "dilation"))
+		fprintf(out, ", at a dilation of %g", json_get_real(run, "dilation"));
+	fputs(".\n", out);
+	if (json_get_real(run, "waited_s") >= 0.005)
+		fprintf(out, "The machine fell behind, and fabric time waited %.2f s for it.\n",
+			json_get_real(run, "waited_s"));
+	if (json_get_count(result, "events_not_reached"))
+		fprintf(out, "The run ended before %llu of the lab's timed changes.\n",
+			json_get_count(result, "events_not_reached"));
+	json_array_foreach(json_object_get(run, "notes"), i, note)
+		fprintf(out, "%s\n", json_string_value(note));
+}
+
+void summary_print(const json_t *result, const json_t *flows, FILE *out)
+{
+	print_heading(result, out);
+	summary_print_traffic(result, flows, out);
+	summary_print_fabric(result, out);
+	if (json_has(result, "deadlock"))
+		print_deadlock(json_object_get(result, "deadlock"), out);
+	print_run(result, out);
+}

@@ -25,7 +25,8 @@ static int check_key(const char *assignment, struct error *err)
 					     "topology.scale_up" };
 	static const char *const fixed[] = { "format",	 "name",    "description", "seed",
 					     "mtu",	 "ip_mtu",  "duration",	   "dilation",
-					     "topology", "traffic", "events",	   "expect" };
+					     "topology", "traffic", "events",	   "expect",
+					     "routes" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
 		if (is_under(assignment, links[i]))

@@ -112,11 +112,8 @@ struct agent *agent_new(const struct lab *lab, struct agent_options options, str
 	agent->reroute_ps = agent->traffic_end_ps = agent->drain_ps = NEVER_PS;
 	agent->started_wall_ns = wall_ns();
 	agent->poll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (agent->poll_fd < 0 ? fail_errno(err, "cannot make an epoll set") : build(agent, err)) {
-		agent->options.persistent = false;
-		agent_free(agent);
-		return NULL;
-	}
+	if (agent->poll_fd < 0 ? fail_errno(err, "cannot make an epoll set") : build(agent, err))
+		return agent_abandon(agent);
 	agent->setup_wall_ns = wall_ns() - agent->started_wall_ns;
 	return agent;
 }
@@ -140,6 +137,11 @@ void agent_free(struct agent *agent)
 	free(agent->services);
 	if (agent->traffic)
 		traffic_free(agent->traffic);
+	for (u32 i = 0; i < agent->started_count; i++) {
+		workload_free(agent->started[i]);
+		free(agent->started[i]);
+	}
+	free(agent->started);
 	fabric_free(agent->fabric);
 	hosts_freep(&agent->hosts);
 	if (!agent->options.persistent)
@@ -156,9 +158,24 @@ void agent_freep(struct agent **agent)
 	agent_free(*agent);
 }
 
+struct agent *agent_abandon(struct agent *agent)
+{
+	agent->options.persistent = false;
+	agent_free(agent);
+	return NULL;
+}
+
 void agent_add_service(struct agent *agent, struct service *service)
 {
 	*ARRAY_APPEND(agent->services, agent->service_count) = service;
+}
+
+struct service *agent_find_service(const struct agent *agent, void (*release)(struct service *))
+{
+	for (u32 i = 0; i < agent->service_count; i++)
+		if (agent->services[i]->free == release)
+			return agent->services[i];
+	return NULL;
 }
 
 int agent_wake_on(struct agent *agent, int fd, struct error *err)

@@ -36,6 +36,8 @@ struct agent {
 	struct hosts *hosts;	     /* likewise */
 	struct fabric *fabric;
 	struct traffic *traffic;
+	struct workload **started; /* since the lab came up */
+	u32 started_count;
 	struct pacer pacer;
 	struct health health;
 
@@ -62,9 +64,13 @@ struct agent *agent_new(const struct lab *lab, struct agent_options options, str
 /* Removes a transient lab from the machine, and leaves a persistent one. */
 void agent_free(struct agent *agent);
 void agent_freep(struct agent **agent);
+/* For an agent that failed to start: frees it, and removes what it made. Gives NULL. */
+struct agent *agent_abandon(struct agent *agent);
 
 /* The agent frees the service. */
 void agent_add_service(struct agent *agent, struct service *service);
+/* The service that has this free(), or NULL: how a request's handler finds its module's state. */
+struct service *agent_find_service(const struct agent *agent, void (*release)(struct service *));
 /* Has the services' serve() called whenever `fd` is readable, until it is closed. */
 int agent_wake_on(struct agent *agent, int fd, struct error *err);
 
@@ -74,6 +80,12 @@ int agent_run(struct agent *agent, struct error *err);
 /* Changes settings at the present fabric time, or fails and changes nothing. See lab_change(). */
 int agent_change(struct agent *agent, char *const *assignments, size_t count, const char *node,
 		 struct error *err);
+
+/* `entry` is one entry of a `traffic` list, as YAML. The result lives as long as the agent. */
+const struct workload *agent_start_traffic(struct agent *agent, const char *entry,
+					   struct error *err);
+/* With NULL, stops all. */
+int agent_stop_traffic(struct agent *agent, const char *name, struct error *err);
 
 static inline u64 agent_now_ps(const struct agent *agent)
 {

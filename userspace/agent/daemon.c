@@ -32,11 +32,8 @@ static int be_agent(daemon_start_fn start, void *context, int ready_fd)
 		fail(&err, "interrupted");
 	else if (agent && !leave_terminal(agent, &err))
 		err.status = STATUS_OK;
-	if (err.status != STATUS_OK && agent) {
-		agent->options.persistent = false;
-		agent_free(agent);
-		agent = NULL;
-	}
+	if (err.status != STATUS_OK && agent)
+		agent = agent_abandon(agent);
 	file_write_descriptor(ready_fd, &err, sizeof(err));
 	close(ready_fd);
 	if (!agent)

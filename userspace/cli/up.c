@@ -3,12 +3,15 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/lab_argument.h"
+#include "control/services.h"
 
 static struct agent *start_agent(void *lab, struct error *err)
 {
 	struct agent_options options = { .engine = ENGINE_KERNEL, .persistent = true };
 	struct agent *agent = agent_new(lab, options, err);
 
+	if (agent && services_start(agent, &(struct service_options){ 0 }, err))
+		return agent_abandon(agent);
 	if (agent)
 		printf("%s is up, at a dilation of %g and with %s of maps. Its links are in the "
 		       "namespace %s.\n",

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Requests to a running lab's agent. A connection carries one line of JSON each way:
+ * {"request": NAME, ...}, and then {"reply": {...}} or {"error": TEXT, "status": N}.
+ */
+#pragma once
+
+#include "agent/agent.h"
+
+#define CONTROL_SOCKET "control"
+#define CONTROL_MAX_REQUEST_BYTES (16 << 20)
+
+struct control_call {
+	struct agent *agent;
+	const json_t *request;
+	json_t *reply; /* an empty object, to be filled */
+	/* -1 within the agent. A handler that sets it to -1 keeps the socket, and answers itself.
+	 */
+	int connection;
+};
+
+/* Handlers run between ticks, so they see and change the fabric at one fabric time. */
+#define REQUEST(name) int request_##name(struct control_call *call, struct error *err);
+#include "control/requests.def"
+#undef REQUEST
+
+int control_dispatch(struct control_call *call, struct error *err);
+/* Serves the lab's socket to the agent's own user. */
+int control_start(struct agent *agent, struct error *err);

@@ -56,13 +56,32 @@ INLINE void tick_begin(void)
 	CLOCK->kicked = KICK_CLOSED;
 }
 
+RARE_ROUTINE int take_from_edge(u32 edge_index)
+{
+	u32 id = edge_take(edge_index), index = edge_at(edge_index)->port;
+	struct dp_frame *frame = frame_at(id);
+
+	if (!id)
+		return false;
+	if (CLOCK->hold_new_qps && frame->packet.kind == PACKET_ROCE &&
+	    port_at(index)->role == ROLE_HOST_SIDE) {
+		count_received(port_at(index), frame);
+		frame->priority = port_classify(port_at(index), &frame->packet);
+		frame->in_port = index;
+		real_from_host(index, id);
+	} else {
+		edge_schedule(edge_index, id);
+	}
+	return true;
+}
+
 /* Edges take turns, and have half the outbox, so that a flood cannot stop the clock. */
 INLINE bool take_from_edges(void)
 {
 	if (CLOCK->idle_edges >= CLOCK->edge_count || CLOCK->outbox_count >= OUTBOX_SLOTS / 2)
 		return false;
 	CLOCK->edge_cursor = (CLOCK->edge_cursor + 1) % CLOCK->edge_count;
-	CLOCK->idle_edges = edge_take(CLOCK->edge_cursor) ? 0 : CLOCK->idle_edges + 1;
+	CLOCK->idle_edges = take_from_edge(CLOCK->edge_cursor) ? 0 : CLOCK->idle_edges + 1;
 	return true;
 }
 

@@ -18,7 +18,7 @@ int rocelab_receive(struct xdp_md *context)
 	u32 ifindex = context->ingress_ifindex, bytes = bpf_xdp_get_buff_len(context);
 	const struct dp_device *device = bpf_map_lookup_elem(&devices, &ifindex);
 
-	if (!device)
+	if (!device || (device->edge && is_bypassing(context)))
 		return XDP_PASS;
 	if (device->edge)
 		receive_external((load_bytes_fn)bpf_xdp_load_bytes, context, device->edge - 1,

@@ -52,6 +52,21 @@ INLINE void frame_load(load_bytes_fn load, void *context, u32 id, u32 bytes)
 	}
 }
 
+INLINE bool is_bypassing(struct xdp_md *context)
+{
+	const struct ethernet *ethernet = (const void *)(long)context->data;
+	const struct ipv4 *ip = (const void *)ethernet + ETH_BYTES;
+	const __be16 *tcp_ports = (const void *)(ip + 1);
+
+	if (!CLOCK->bypass_open ||
+	    (const void *)(tcp_ports + 2) > (const void *)(long)context->data_end)
+		return false;
+	return ethernet->type == SWAP16(ETHERTYPE_IPV4) && ip->protocol == IP_PROTOCOL_TCP &&
+	       !(SWAP16(ip->fragment) & IPV4_FRAGMENT_MASK) &&
+	       ((u16)(SWAP16(tcp_ports[0]) - BYPASS_FIRST_PORT) < BYPASS_PORTS ||
+		(u16)(SWAP16(tcp_ports[1]) - BYPASS_FIRST_PORT) < BYPASS_PORTS);
+}
+
 INLINE void receive_external(load_bytes_fn load, void *context, u32 edge, u32 bytes)
 {
 	u32 id = edge_claim(edge, bytes);

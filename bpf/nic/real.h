@@ -129,6 +129,20 @@ INLINE u32 host_buffer_bytes(const struct dp_frame *frame)
 	return max_u64(chunks_for(frame->packet.bytes), 1) * CHUNK_BYTES;
 }
 
+/* A frame comes to an empty QP. The wait for a resend is the fabric's doing, and is left out. */
+RARE_ROUTINE int real_note_starvation(u32 slot, u32 id)
+{
+	const struct dp_packet *packet = &frame_at(id)->packet;
+	struct dp_qp *qp = qp_at(slot);
+	u64 free_ps = max_u64(port_at(qp->port)->busy_until_ps, qp_paced_until_ps(qp));
+
+	free_ps = max_u64(free_ps, queue_at(class_index(qp->port, qp->priority))->paused_until_ps);
+	if (qp->sent_packets && free_ps < CLOCK->now_ps && !opcode_is_response(packet->opcode) &&
+	    packet_number(packet->psn, qp->first_psn, qp->sent_packets) == qp->sent_packets)
+		qp->starved_ps += CLOCK->now_ps - free_ps;
+	return 0;
+}
+
 /* A real host cannot be told to wait, so its frames queue here until their QP may send. */
 RARE_ROUTINE int real_from_host(u32 index, u32 id)
 {
@@ -150,6 +164,8 @@ RARE_ROUTINE int real_from_host(u32 index, u32 id)
 	qp->last_used_ps = CLOCK->now_ps + 1;
 	if (roce)
 		learn_from(owner, slot, id, true);
+	if (roce && !qp->frames.head)
+		real_note_starvation(slot, id);
 	nic->host_used_bytes += host_buffer_bytes(frame);
 	nic->host_peak_bytes = max_u64(nic->host_peak_bytes, nic->host_used_bytes);
 	fifo_push(&qp->frames, id, frame);

@@ -73,8 +73,8 @@ RARE_ROUTINE int edge_schedule(u32 edge_index, u32 id)
 	return link_list(edge->port, id, start_ps, true);
 }
 
-/* Takes in the next staged frame. Returns 0 if there is none, or if its wire is far behind. */
-RARE_ROUTINE int edge_take(u32 edge_index)
+/* Copies out the next staged frame. Returns 0 if there is none, or if its wire is far behind. */
+RARE_ROUTINE u32 edge_take(u32 edge_index)
 {
 	struct dp_edge *edge = edge_at(edge_index);
 	u32 frame_number = edge->released >> 32, chunk_number = edge->released;
@@ -83,14 +83,12 @@ RARE_ROUTINE int edge_take(u32 edge_index)
 
 	if (!ATOMIC_READ(&staged->staged) ||
 	    edge->arrived_ps > CLOCK->limit_ps + bytes_time_ps(edge->byte_time, EDGE_AHEAD_BYTES))
-		return false;
+		return 0;
 	id = frame_clone(staged_id);
-	if (id)
-		edge_schedule(edge_index, id);
-	else
+	if (!id)
 		(*drop_counter(edge->port, DROP_NO_STORAGE))++;
 	chunk_number += staged->body ? chunks_for(staged->packet.bytes) : 0;
 	staged->staged = 0;
 	ATOMIC_WRITE(&edge->released, edge_position(frame_number + 1, chunk_number));
-	return true;
+	return id;
 }

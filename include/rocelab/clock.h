@@ -10,6 +10,14 @@
 /* How far ahead of the clock an external port's frames are taken from its staging ring. */
 #define EDGE_AHEAD_BYTES 262144
 
+/*
+ * The TCP ports on which a lab's own ib_write_bw programs meet. They do so before the clock starts,
+ * so XDP leaves their frames to the fabric namespace's kernel, which stands in for a management
+ * LAN.
+ */
+#define BYPASS_FIRST_PORT 18600
+#define BYPASS_PORTS 1024
+
 enum fault {
 	FAULT_NONE,
 	FAULT_INDEX,   /* a table was indexed out of range */
@@ -31,7 +39,10 @@ struct dp_clock {
 	bool stopped;	/* the agent is needed; ticks do nothing until it clears this */
 	bool wired;	/* frames are rendered and listed in the outbox */
 	bool tracing;
+	/* While set, real hosts' RoCE reaches their NICs in no time, and waits for COMMAND_RELEASE.
+	 */
 	bool hold_new_qps;
+	bool bypass_open; /* see BYPASS_PORTS */
 	struct dp_store frames, chunks;
 	/* Where the timer tree's three ranges of leaves lie. */
 	u32 port_timers, port_timers_end, slow_timers, qp_timers;

@@ -107,6 +107,7 @@ struct dp_qp {
 	struct dp_limiter limiter;
 	/* Of a real host's QP; 0 until they happen. */
 	u64 first_send_ps, last_ack_ps, last_used_ps;
+	u64 starved_ps; /* for which it could have sent, had its host kept up */
 };
 
 /* A receiving end. For built-in hosts it has the slot of its sender. */

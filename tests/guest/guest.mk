@@ -5,3 +5,11 @@ build/tests/guest/driver: build/release/tests/guest/driver.o \
 	@mkdir -p $(@D)
 	rm -f $@.a && $(AR) rcs $@.a $(filter-out $<,$^)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< $@.a $(LIBS)
+
+.PHONY: test-namespace-hosts test-mpi
+test-namespace-hosts: all ## run soft-RoCE hosts as namespaces, in a guest with Linux 7.3 (needs root)
+	GUEST_MEMORY_MIB=4096 GUEST_CORES=2 tests/guest/in-guest 7.3 $(PYTHON) -m pytest \
+		-c tests/pytest.ini tests/labs/check_namespace_hosts.py $(T)
+
+test-mpi: all ## run an Open MPI Allreduce across spines (needs root, openmpi-bin, libopenmpi-dev)
+	$(PYTHON) -m pytest -c tests/pytest.ini tests/labs/check_mpi.py

@@ -6,7 +6,9 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "agent/real_traffic.h"
 #include "base/memory.h"
+#include "hosts/perftest.h"
 
 volatile sig_atomic_t agent_interrupted;
 
@@ -79,7 +81,8 @@ static int build(struct agent *agent, struct error *err)
 
 	if (traffic_plan(lab, agent->options.persistent, &capacity, err) ||
 	    fabric_plan(&plan, lab, agent->options.engine, capacity.qps, capacity.messages, err) ||
-	    check_engine(lab, agent->options.engine, err) || (kernel && claim_machine(agent, err)))
+	    check_engine(lab, agent->options.engine, err) || perftest_check(lab, err) ||
+	    (kernel && claim_machine(agent, err)))
 		return -1;
 	agent->fixed_bytes = kernel ? tables_bytes(&plan.layout.sizes) : 0;
 	agent->fabric = fabric_new(&plan, lab, agent->runtime, err);
@@ -92,7 +95,7 @@ static int build(struct agent *agent, struct error *err)
 		       hosts_boot(agent->hosts, lab, &agent_interrupted, err)))
 		return -1;
 	agent->pacer.dilation = choose_dilation(agent);
-	return 0;
+	return lab_has_real_hosts(lab) ? real_traffic_start(agent, io, err) : 0;
 }
 
 static void remove_from_machine(struct agent *agent)

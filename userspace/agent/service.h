@@ -15,6 +15,7 @@ struct service {
 	u64 due_ps;
 	/* The run does not end by itself while this is set. */
 	bool busy;
+	double share_left; /* of that work, from 0 to 1, for progress lines */
 	/* on_frame() is called only while this is set, since frames make ticks dearer. */
 	bool wants_frames;
 

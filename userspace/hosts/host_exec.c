@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Running a program on a host. */
+#include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,4 +72,25 @@ int hosts_exec(struct hosts *hosts, const char *name, char *const *argv, struct 
 	if (move_in(hosts, host, err))
 		return -1;
 	process_replace(argv);
+}
+
+int host_start(struct hosts *hosts, u32 index, const char *const *argv, int output,
+	       struct process *process, struct error *err)
+{
+	struct process *qemu = &hosts->all[index].guest.qemu;
+	int status = process_fork(process, err);
+
+	if (status)
+		return status < 0 ? -1 : 0;
+	dup2(output, STDOUT_FILENO);
+	dup2(output, STDERR_FILENO);
+	dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+	/* For a guest this process stays as it is, and must not hold the agent's descriptors. */
+	if (qemu->pid)
+		qemu->fd = dup2(qemu->fd, STDERR_FILENO + 1);
+	close_range(STDERR_FILENO + (qemu->pid ? 2 : 1), ~0U, 0);
+	status = hosts_exec(hosts, hosts->all[index].name, (char *const *)argv, err);
+	if (status < 0)
+		notice("%s", err->text);
+	_exit(status < 0 ? STATUS_FAILED : status);
 }

@@ -56,6 +56,17 @@ char *interface_script(const struct lab *lab, u32 host)
 			 INTERFACE_QUEUE_FRAMES, ipv4, ipv6);
 }
 
+char *interface_bypass_script(const struct lab *lab, u32 host, const char *outside)
+{
+	struct address_text address = member(host, false, SUBNET_HOST, false);
+	u32 port = lab->nodes[host].first_port;
+
+	return xasprintf("link set dev %s address %s\nroute add %s dev %s\n"
+			 "neighbour add %s lladdr %s nud permanent dev %s\n",
+			 outside, port_mac(lab->ports[port].peer).text, address.text, outside,
+			 address.text, port_mac(port).text, outside);
+}
+
 char *interface_hosts_file(const struct lab *lab)
 {
 	CLEANUP(freep) char *machine = file_read("/etc/hosts", 1 << 26, NULL, &(struct error){ 0 });

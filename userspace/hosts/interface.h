@@ -11,6 +11,8 @@
 
 /* Lines of `ip -batch` that give HOST_INTERFACE its addresses and routes; to be freed. */
 char *interface_script(const struct lab *lab, u32 host);
+/* Lines for the fabric namespace, whose kernel can then route to the host, through `outside`. */
+char *interface_bypass_script(const struct lab *lab, u32 host, const char *outside);
 /* The machine's /etc/hosts with the lab's hosts in front; to be freed. */
 char *interface_hosts_file(const struct lab *lab);
 /* The fabric carries frames as they would be on a wire: whole, and with their checksums. */

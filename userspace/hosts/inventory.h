@@ -24,4 +24,8 @@ struct hosts {
 	bool ends_guests;
 };
 
+/* Runs a command on a host in the background, with both of its outputs going to `output`. */
+int host_start(struct hosts *hosts, u32 index, const char *const *argv, int output,
+	       struct process *process, struct error *err);
+
 int inventory_save(const struct hosts *hosts, struct error *err);

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+/* The service that has soft-RoCE hosts play their workloads, and reports on all real hosts. */
+#pragma once
+
+#include "agent/agent.h"
+
+/* Comes before the clock starts, and returns once every sender waits in its NIC. */
+int real_traffic_start(struct agent *agent, struct traffic_io io, struct error *err);

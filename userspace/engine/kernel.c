@@ -7,6 +7,8 @@
 #include <net/if.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "engine/carrier.h"
@@ -196,6 +198,21 @@ static int make_links(const struct lab *lab, struct error *err)
 	return namespace_ip(NULL, script, err);
 }
 
+/*
+ * The kernel starts a veth's queue some time after its peer comes up, and refuses frames until
+ * then. It sets this flag under the lock that attaching a program takes next.
+ */
+static void await_running(int socket_fd, const char *interface)
+{
+	u64 deadline_ms = monotonic_ms() + DELIVERY_TIMEOUT_MS;
+	struct ifreq request = { 0 };
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", interface);
+	while (!ioctl(socket_fd, SIOCGIFFLAGS, &request) && !(request.ifr_flags & IFF_RUNNING) &&
+	       monotonic_ms() < deadline_ms)
+		usleep(200);
+}
+
 /* Native mode only: generic XDP on a veth never sees redirected frames. */
 static int attach_port(struct kernel_engine *kernel, int devices_fd, const char *interface,
 		       struct dp_device device, struct error *err)
@@ -223,6 +240,8 @@ int kernel_engine_wire(struct engine *engine, const struct lab *lab, struct runt
 	previous = namespace_enter(runtime_fabric_namespace(runtime), err);
 	if (previous < 0 || make_links(lab, err))
 		return -1;
+	for (u32 port = 0; port < lab->port_count; port++)
+		await_running(kernel->carrier_fd, port_interface_name(lab, port).text);
 	for (u32 port = 0; port < lab->port_count; port++)
 		if (attach_port(kernel, devices_fd, port_interface_name(lab, port).text,
 				(struct dp_device){ port, 0 }, err))

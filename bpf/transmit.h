@@ -77,8 +77,7 @@ INLINE void transmit_scheduled(u32 index, struct dp_port *port, u32 eligible_mas
 	id = slot ? nic_next(index, slot) : queue_pop(index, priority);
 	if (id && ecn_passes(index, queue, id, false)) {
 		if (UNLIKELY(schedule_contended(port, eligible_mask)))
-			port->deficit_bytes[bounded(priority, PRIORITIES)] -=
-				frame_wire_bytes(frame_at(id));
+			schedule_charge(port, priority, frame_at(id));
 		transmit_frame(index, port, queue, id);
 	}
 	if (slot)

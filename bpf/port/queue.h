@@ -5,6 +5,9 @@
 #include "core/store.h"
 #include "core/timer.h"
 
+/* Deficits count in fractions of a byte, so that dividing by a weight loses nothing. */
+#define WEIGHT_SCALE 256
+
 #define KICK_OPEN 0xffffffffU
 #define KICK_CLOSED 0xfffffffeU
 
@@ -105,28 +108,55 @@ INLINE u32 highest_priority(u32 mask)
 }
 
 /*
+ * In each round the lightest of the waiting classes gets one longest frame, and the others get more
+ * in proportion. So weights of 50 and 50 interleave as finely as 1 and 1.
+ */
+RARE_ROUTINE int schedule_begin_round(u32 index, u32 eligible_mask)
+{
+	struct dp_port *port = port_at(index);
+	u32 least_weight = 0xff;
+
+	NO_UNROLL
+	for (u32 priority = 0; priority < PRIORITIES; priority++)
+		if (eligible_mask & BIT(priority))
+			least_weight =
+				min_u64(least_weight, port->weights[bounded(priority, PRIORITIES)]);
+	port->quantum_per_weight =
+		WEIGHT_SCALE * (port->max_frame_bytes + FCS_BYTES + GAP_BYTES) / least_weight + 1;
+	return 0;
+}
+
+/*
  * Deficit round robin. A class is charged after it sends, and may overdraw by one frame, so the
- * scheduler need not know the length of a packet that a NIC has yet to build. Every quantum covers
- * the longest frame, so one round always finds a class.
+ * scheduler need not know the length of a packet that a NIC has yet to build. The first whole round
+ * therefore finds a class.
  */
 RARE_ROUTINE u32 schedule_weighted(u32 index, u32 eligible_mask)
 {
 	struct dp_port *port = port_at(index);
-	u64 turn = bounded(port->turn, PRIORITIES);
 
-	if (eligible_mask & BIT(turn) && port->deficit_bytes[turn] > 0)
-		return turn;
 	NO_UNROLL
-	for (int i = 0; i < PRIORITIES; i++) {
-		turn = bounded(turn + 1, PRIORITIES);
-		if (eligible_mask & BIT(turn))
+	for (int i = 0; i < 2 * PRIORITIES; i++) {
+		u64 turn = bounded(port->turn, PRIORITIES);
+
+		if (eligible_mask & BIT(turn) && port->deficits[turn] > 0)
 			break;
+		turn = bounded(turn + 1, PRIORITIES);
+		port->turn = turn;
+		if (!turn)
+			schedule_begin_round(index, eligible_mask);
+		/* What a class left unused when it ran empty is not saved up. */
+		if (port->deficits[turn] > 0)
+			port->deficits[turn] = 0;
+		if (eligible_mask & BIT(turn))
+			port->deficits[turn] += port->quantum_per_weight * port->weights[turn];
 	}
-	port->turn = turn;
-	if (port->deficit_bytes[turn] > 0)
-		port->deficit_bytes[turn] = 0;
-	port->deficit_bytes[turn] += port->quantum_bytes[turn];
-	return turn;
+	return port->turn;
+}
+
+INLINE void schedule_charge(struct dp_port *port, u32 priority, const struct dp_frame *frame)
+{
+	port->deficits[bounded(priority, PRIORITIES)] -= WEIGHT_SCALE * frame_wire_bytes(frame);
 }
 
 INLINE u32 port_eligible_mask(const struct dp_port *port)

@@ -62,8 +62,9 @@ struct dp_port {
 	u8 dscp_to_priority[DSCP_VALUES];
 	u8 pcp_to_priority[PRIORITIES];
 
-	s32 deficit_bytes[PRIORITIES];
-	u32 quantum_bytes[PRIORITIES];
+	s32 deficits[PRIORITIES];
+	u32 quantum_per_weight; /* in this round */
+	u8 weights[PRIORITIES];
 	u8 turn;
 
 	u8 paused_mask;

@@ -57,21 +57,13 @@ static void configure_class(const struct dp_tables *tables, const struct lab *la
 		queue->kmin_bytes = NO_LIMIT;
 }
 
-/* The lightest weight gets one longest frame in each round, and the others in proportion. */
 static void configure_scheduler(struct dp_port *port, const struct port_settings *settings)
 {
-	u64 least_weight = NO_LIMIT, frame_bytes = port->max_frame_bytes + FCS_BYTES + GAP_BYTES;
-
 	port->strict_mask = 0;
 	for (u32 priority = 0; priority < PRIORITIES; priority++) {
-		if (settings->classes[priority].strict)
-			port->strict_mask |= BIT(priority);
-		else
-			least_weight = min_u64(least_weight, settings->classes[priority].weight);
+		port->strict_mask |= settings->classes[priority].strict << priority;
+		port->weights[priority] = settings->classes[priority].weight;
 	}
-	for (u32 priority = 0; priority < PRIORITIES; priority++)
-		port->quantum_bytes[priority] =
-			frame_bytes * settings->classes[priority].weight / least_weight;
 }
 
 /* What a link's port and a NIC's host side have in common. */

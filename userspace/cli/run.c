@@ -6,6 +6,7 @@
 #include "capture/run_capture.h"
 #include "cli/cli.h"
 #include "cli/lab_argument.h"
+#include "results/expect.h"
 #include "results/result.h"
 #include "results/summary.h"
 
@@ -41,16 +42,28 @@ static int print_result(const json_t *result, struct agent *agent, bool as_json,
 	return 0;
 }
 
+static int exit_status(const struct cli_args *args, const json_t *result, const struct lab *lab)
+{
+	if (!cli_flag(args, "explore") && expect_report_failures(result, lab)) {
+		if (cli_flag(args, "set"))
+			notice("add --explore to change a lab without being held to its claims");
+		return STATUS_FAILED;
+	}
+	return result_succeeded(result) || expect_foresaw_ending(result) ? STATUS_OK
+									 : STATUS_FAILED;
+}
+
 /* The result is printed first, so that a full disk cannot lose it. */
 static int conclude(const struct cli_args *args, struct agent *agent, struct error *err)
 {
 	const char *directory = cli_value(args, "output");
 	json_auto_t *result = result_build(agent, err);
 
-	if (!result || print_result(result, agent, cli_flag(args, "json"), err) ||
+	if (!result || expect_check(result, agent, err) ||
+	    print_result(result, agent, cli_flag(args, "json"), err) ||
 	    (directory && save_result(result, agent, directory, err)))
 		return -1;
-	return result_succeeded(result) ? STATUS_OK : STATUS_FAILED;
+	return exit_status(args, result, agent->lab);
 }
 
 static int run_lab(const struct cli_args *args, struct error *err)
@@ -83,6 +96,7 @@ static int run_lab(const struct cli_args *args, struct error *err)
 static const struct cli_option run_options[] = {
 	{ "engine", 0, "NAME", "kernel (the default; needs root) or offline", false },
 	CLI_OPTION_SET,
+	{ "explore", 0, NULL, "measure the lab's expectations, but let them be false", false },
 	{ "json", 0, NULL, "print the result as JSON instead of a summary", false },
 	{ "pcap", 0, "FILE", "save every frame on every link, as pcapng in fabric time", false },
 	{ "output", 'o', "DIR", "save the result in a directory", false },

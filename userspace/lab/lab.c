@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "lab/builder.h"
+#include "lab/bundled.h"
 
 #define MAX_LAB_NAME_BYTES 200
 #define ETHERNET_MTU_BYTES 1500
@@ -190,7 +191,7 @@ struct lab *lab_build(const struct doc *doc, struct error *err)
 
 struct lab *lab_load(const char *path, char *const *assignments, size_t count, struct error *err)
 {
-	CLEANUP(doc_freep) struct doc *doc = doc_load(path, err);
+	CLEANUP(doc_freep) struct doc *doc = doc_load_named(path, err);
 	struct lab *lab;
 
 	if (!doc)

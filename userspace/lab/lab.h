@@ -126,7 +126,7 @@ struct lab {
 
 /* Builds from a copy of `doc`. */
 struct lab *lab_build(const struct doc *doc, struct error *err);
-/* Reads `path`, applies each "KEY=VALUE", builds, and prints the lab's warning. */
+/* Reads a file or bundled lab, applies each "KEY=VALUE", builds, and prints its warning. */
 struct lab *lab_load(const char *path, char *const *assignments, size_t count, struct error *err);
 void lab_free(struct lab *lab);
 void lab_freep(struct lab **lab);

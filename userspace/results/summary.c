@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "results/expect.h"
 #include "results/summary_parts.h"
 
 static const struct {
@@ -73,5 +74,6 @@ void summary_print(const json_t *result, const json_t *flows, FILE *out)
 	summary_print_fabric(result, out);
 	if (json_has(result, "deadlock"))
 		print_deadlock(json_object_get(result, "deadlock"), out);
+	expect_print(result, out);
 	print_run(result, out);
 }

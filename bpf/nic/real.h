@@ -162,6 +162,7 @@ RARE_ROUTINE int real_from_host(u32 index, u32 id)
 	if (roce && !qp->last_used_ps)
 		qp->held = CLOCK->hold_new_qps && !opcode_is_response(frame->packet.opcode);
 	qp->last_used_ps = CLOCK->now_ps + 1;
+	qp->hash = frame->packet.hash; /* lets the agent work out its path */
 	if (roce)
 		learn_from(owner, slot, id, true);
 	if (roce && !qp->frames.head)

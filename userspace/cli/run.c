@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/lab_argument.h"
 #include "results/expect.h"
+#include "findings/findings.h"
 #include "results/result.h"
 #include "results/summary.h"
 
@@ -86,6 +87,7 @@ static int run_lab(const struct cli_args *args, struct error *err)
 		return -1;
 	if (pcap)
 		run_capture_start(agent, &capture);
+	findings_start(agent);
 	progress_start(agent);
 	if (!agent_run(agent, err))
 		return conclude(args, agent, err);

@@ -6,6 +6,8 @@
 #include "results/expect.h"
 #include "results/summary_parts.h"
 
+#define SUMMARY_COLUMNS 80
+
 static const struct {
 	const char *status, *words;
 } status_words[] = {
@@ -43,6 +45,34 @@ static void print_deadlock(const json_t *deadlock, FILE *out)
 	fprintf(out, "%s\n", json_string_value(json_array_get(cycle, 0)));
 }
 
+/* Wraps at spaces, but keeps an option with its value, so that it can be copied. */
+static void print_bullet(const char *text, FILE *out)
+{
+	size_t column = fprintf(out, "  -");
+
+	while (*text) {
+		size_t length = strncmp(text, "--set ", 6) ? 0 : 6;
+
+		length += strcspn(text + length, " ");
+		if (column + 1 + length > SUMMARY_COLUMNS)
+			column = fprintf(out, "\n   ") - 1;
+		column += fprintf(out, " %.*s", (int)length, text);
+		text += length + strspn(text + length, " ");
+	}
+	fputc('\n', out);
+}
+
+static void print_findings(const json_t *findings, FILE *out)
+{
+	json_t *finding;
+	size_t i;
+
+	if (json_array_size(findings))
+		fputs("\nFindings\n", out);
+	json_array_foreach(findings, i, finding)
+		print_bullet(json_get_text(finding, "text"), out);
+}
+
 static void print_run(const json_t *result, FILE *out)
 {
 	const json_t *run = json_object_get(result, "run");
@@ -75,5 +105,6 @@ void summary_print(const json_t *result, const json_t *flows, FILE *out)
 	if (json_has(result, "deadlock"))
 		print_deadlock(json_object_get(result, "deadlock"), out);
 	expect_print(result, out);
+	print_findings(json_object_get(result, "findings"), out);
 	print_run(result, out);
 }

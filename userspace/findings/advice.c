@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+/* The setting to try next. It is an experiment that the findings point to, and no promise. */
+#include "base/units.h"
+#include "findings/explain.h"
+
+/* Each of `settings`, which it takes over, is a KEY=VALUE for --set. */
+static bool suggest(struct inquiry *inquiry, json_t *settings, const char *reason)
+{
+	json_t *finding = finding_new(inquiry, "suggestion"), *setting;
+	size_t i;
+
+	json_object_set_new(finding, "set", settings);
+	finding_say(finding, "Try");
+	json_array_foreach(settings, i, setting)
+		finding_say(finding, " --set %s", json_string_value(setting));
+	finding_say(finding, " next: %s.", reason);
+	return true;
+}
+
+static u64 total(const struct inquiry *inquiry, const char *key)
+{
+	return json_get_count(json_object_get(inquiry->result, "totals"), key);
+}
+
+static bool suggest_watchdog(struct inquiry *inquiry)
+{
+	const struct dp_group *group = inquiry_group(inquiry, inquiry->root);
+	bool storm =
+		inquiry->has_root && inquiry_at_host(inquiry, inquiry->root.port) && !group->xoffs;
+
+	if ((!storm && !json_has(inquiry->result, "deadlock")) ||
+	    total(inquiry, "watchdog_storms") || !total(inquiry, "pause_frames"))
+		return false;
+	return suggest(inquiry, json_pack("[s]", "switch.watchdog.detection=100us"),
+		       "the watchdog drops the frames of a queue that stays paused, to free the "
+		       "rest");
+}
+
+static bool suggest_headroom(struct inquiry *inquiry)
+{
+	return inquiry->lacks_headroom &&
+	       suggest(inquiry, json_pack("[s]", "switch.buffer.headroom=auto"),
+		       "it makes room for all that is in flight when a pause is sent");
+}
+
+static json_t *lossless_setting(u32 priorities)
+{
+	char list[2 * PRIORITIES + 1], *end = list;
+
+	for (u32 priority = 0; priority < PRIORITIES; priority++)
+		if (priorities & BIT(priority))
+			end += sprintf(end, ",%u", priority);
+	return json_sprintf("switch.pfc.priorities=[%s]", list + 1);
+}
+
+static bool suggest_lossless(struct inquiry *inquiry)
+{
+	const struct port_settings *settings = &inquiry->lab->ports[inquiry->root.port].settings;
+
+	if (!inquiry->has_root || !inquiry_queue(inquiry, inquiry->root)->limit_drops ||
+	    !total(inquiry, "roce_in_lossy_class") || !total(inquiry, "retransmitted_packets"))
+		return false;
+	return suggest(inquiry,
+		       json_pack("[o]", lossless_setting(port_lossless_priorities(settings) |
+							 BIT(inquiry->root.priority))),
+		       port_lossless_priorities(settings)
+			       ? "the drops were in a class that PFC does not protect; or give "
+				 "RoCE the DSCP of the class that it does"
+			       : "PFC pauses the senders instead of dropping their frames");
+}
+
+static bool suggest_spraying(struct inquiry *inquiry)
+{
+	/* Spreading flows does not help those that are bound for one full port anyway. */
+	if (!inquiry->has_collision || !inquiry->has_root || lab_has_real_hosts(inquiry->lab) ||
+	    inquiry_at_host(inquiry, inquiry->root.port) ||
+	    inquiry_at_host(inquiry, inquiry->lab->ports[inquiry->root.port].peer))
+		return false;
+	return suggest(
+		inquiry,
+		json_pack("[s,s]", "switch.load_balancing.mode=spray", "nic.reordering=tolerate"),
+		"every flow then uses every path, and receivers take packets out of order");
+}
+
+static bool any_sender_reacts(const struct lab *lab)
+{
+	for (u32 host = 0; host < lab->host_count; host++)
+		if (lab->nodes[host].nic.dcqcn.enabled)
+			return true;
+	return false;
+}
+
+static bool suggest_ecn(struct inquiry *inquiry)
+{
+	const struct dp_queue *queue = inquiry_queue(inquiry, inquiry->root);
+	bool marks = queue->kmin_bytes != ~0ULL, reacts = any_sender_reacts(inquiry->lab);
+	u64 kmax_bytes = min_u64(queue->kmax_bytes, queue->watermark.peak_bytes) / 2000 * 1000;
+	u64 kmin_bytes = min_u64(queue->kmin_bytes / 2, kmax_bytes / 4) / 1000 * 1000;
+	json_t *settings;
+
+	if (!inquiry->has_root || inquiry_at_host(inquiry, inquiry->root.port) ||
+	    !total(inquiry, "pause_frames"))
+		return false;
+	if (marks && reacts)
+		return kmin_bytes &&
+		       suggest(inquiry,
+			       json_pack("[o,o]",
+					 json_sprintf("switch.ecn.kmin=%lluKB", kmin_bytes / 1000),
+					 json_sprintf("switch.ecn.kmax=%lluKB", kmax_bytes / 1000)),
+			       "earlier marks may slow the senders before PFC has to stop them");
+	settings = json_array();
+	if (!marks)
+		json_array_append_new(settings, json_string("switch.ecn=on"));
+	if (!reacts)
+		json_array_append_new(settings, json_string("nic.dcqcn=on"));
+	return suggest(inquiry, settings,
+		       "marks slow only the flows that cause congestion, while a pause stops all");
+}
+
+void explain_what_to_try(struct inquiry *inquiry)
+{
+	static bool (*const gravest_first[])(struct inquiry *) = {
+		suggest_watchdog, suggest_headroom, suggest_lossless, suggest_spraying, suggest_ecn,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(gravest_first); i++)
+		if (gravest_first[i](inquiry))
+			return;
+}

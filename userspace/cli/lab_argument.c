@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/lab_argument.h"
 
+#include "lab/bundled.h"
 #include "results/expect.h"
 
 struct lab *lab_argument(const struct cli_args *args, struct error *err)
@@ -13,4 +14,16 @@ struct lab *lab_argument(const struct cli_args *args, struct error *err)
 		return lab;
 	lab_free(lab);
 	return NULL;
+}
+
+struct doc *doc_argument(const struct cli_args *args, size_t operand, struct error *err)
+{
+	struct doc *doc = doc_load_named(cli_operands(args).items[operand], err);
+
+	for (char **assignment = cli_values(args, "set").items; doc && *assignment; assignment++)
+		if (doc_assign(doc, *assignment, err)) {
+			doc_free(doc);
+			return NULL;
+		}
+	return doc;
 }

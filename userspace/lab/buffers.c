@@ -71,6 +71,10 @@ static int divide_buffer(struct builder *builder, u32 index, struct commitments 
 		if (keep_running_size(builder, index))
 			return -1;
 	}
+	if (sw->pool_bytes == DERIVED)
+		sw->pool_bytes = sw->buffer_bytes - min_u64(committed_bytes, sw->buffer_bytes);
+	if (builder->lab->for_review)
+		return 0;
 	if (committed_bytes >= sw->buffer_bytes)
 		return node_refuse(builder->node_blame[index], builder->err,
 				   "%s has no buffer left to share: reserves %s + headroom %s = %s "
@@ -80,8 +84,6 @@ static int divide_buffer(struct builder *builder, u32 index, struct commitments 
 				   format_bytes(headroom_bytes).text,
 				   format_bytes(committed_bytes).text, node->port_count,
 				   sum.lossless_classes, format_bytes(sw->buffer_bytes).text);
-	if (sw->pool_bytes == DERIVED)
-		sw->pool_bytes = sw->buffer_bytes - committed_bytes;
 	if (max_u64(sw->pool_bytes, sw->lossy_pool_bytes) > sw->buffer_bytes)
 		return node_refuse(builder->node_blame[index], builder->err,
 				   "%s has a pool of %s in a buffer of %s; raise buffer.size",
@@ -106,7 +108,8 @@ static int check_class(struct builder *builder, u32 index, u32 priority)
 
 	if (!lab_is_host(lab, port->node))
 		limit_bytes = min_u64(limit_bytes, pool_bytes);
-	if (buffer->reserved_bytes + limit_bytes >= frame_bytes)
+	if (buffer->reserved_bytes + limit_bytes >= frame_bytes ||
+	    (lab->for_review && !lab_is_host(lab, port->node) && !sw->pool_bytes))
 		return 0;
 	return node_refuse(at ? at : builder->node_blame[port->node], builder->err,
 			   "%s, priority %u, cannot hold one frame: its reserve of %lluB + its "

@@ -159,13 +159,15 @@ static int build(struct builder *builder)
 	return build_workloads(builder) || read_expectations(builder) ? -1 : build_events(builder);
 }
 
-struct lab *lab_build_from(const struct doc *doc, const struct lab *running, struct error *err)
+static struct lab *build_new(const struct doc *doc, const struct lab *running, bool for_review,
+			     struct error *err)
 {
 	struct lab *lab = xcalloc(1, sizeof(*lab));
 	struct builder builder = { lab, running, err, { err } };
 	int failed;
 
 	lab->doc = doc_clone(doc);
+	lab->for_review = for_review;
 	if (running) {
 		share_timeline(lab, running);
 		builder.reader.old_revision = running->doc->revision;
@@ -182,6 +184,16 @@ struct lab *lab_build_from(const struct doc *doc, const struct lab *running, str
 		return lab;
 	lab_free(lab);
 	return NULL;
+}
+
+struct lab *lab_build_from(const struct doc *doc, const struct lab *running, struct error *err)
+{
+	return build_new(doc, running, running && running->for_review, err);
+}
+
+struct lab *lab_build_for_review(const struct doc *doc, struct error *err)
+{
+	return build_new(doc, NULL, true, err);
 }
 
 struct lab *lab_build(const struct doc *doc, struct error *err)

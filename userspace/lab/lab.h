@@ -119,6 +119,7 @@ struct lab {
 	/* Says that a more specific setting overrides an assignment somewhere; or NULL. */
 	char *warning;
 
+	bool for_review; /* its buffers may be overcommitted, so it must not be run */
 	u32 *nodes_by_name;
 	/* Changed labs share their workloads, events and expectations, which the last one frees. */
 	u32 *sharers;
@@ -126,6 +127,8 @@ struct lab {
 
 /* Builds from a copy of `doc`. */
 struct lab *lab_build(const struct doc *doc, struct error *err);
+/* The same, but lets pass buffers that cannot work, so that `check` can explain them. */
+struct lab *lab_build_for_review(const struct doc *doc, struct error *err);
 /* Reads a file or bundled lab, applies each "KEY=VALUE", builds, and prints its warning. */
 struct lab *lab_load(const char *path, char *const *assignments, size_t count, struct error *err);
 void lab_free(struct lab *lab);

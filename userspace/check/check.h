@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+/* Reviews a lab's settings without running it. */
+#pragma once
+
+#include "lab/lab.h"
+
+/* What `check --json` prints. `doc` may describe buffers that a run would refuse. */
+json_t *check_doc(const struct doc *doc, struct error *err);
+void check_print(const json_t *report, FILE *out);

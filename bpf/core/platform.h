@@ -25,6 +25,8 @@
 /* Hides what the compiler knows of a value, so that a check meant for the verifier stays. */
 #define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
 
+#define PREFETCH(address) ((void)0)
+
 struct dp_clock clock_state;
 #define CLOCK (&clock_state)
 
@@ -59,6 +61,7 @@ struct dp_clock clock_state;
 #define RARE_ROUTINE static __attribute__((noinline))
 #define NO_UNROLL
 #define OPAQUE(variable) ((void)0)
+#define PREFETCH(address) __builtin_prefetch(address)
 
 /* One process runs one offline data plane at a time. */
 static struct dp_tables bound_tables;

@@ -10,7 +10,7 @@
 
 /*
  * Pause frames have a list of their own: they skip the forwarding latency, but act only after the
- * response time. Either list stays in order even when a setting shortens the link.
+ * response time. If a setting shortens the link, a frame still waits for those ahead of it.
  */
 ROUTINE int link_expect(u32 index, u32 id)
 {
@@ -19,11 +19,9 @@ ROUTINE int link_expect(u32 index, u32 id)
 	bool pause = frame->packet.kind == PACKET_PFC;
 	struct dp_fifo *fifo = pause ? &port->pauses_arriving : &port->arriving;
 
-	if (fifo->head)
-		frame->due_ps = max_u64(frame->due_ps, frame_at(fifo->tail)->due_ps);
-	else if (pause)
+	if (!fifo->head && pause)
 		timer_no_later_than(pause_timer(index), frame->due_ps);
-	else
+	else if (!fifo->head)
 		timer_set(arrival_timer(index), frame->due_ps);
 	fifo_push(fifo, id, frame);
 	return 0;

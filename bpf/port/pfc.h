@@ -156,7 +156,7 @@ RARE_ROUTINE int pfc_review(u32 index)
 	port->blocked_mask = port->paused_mask & ~ignored_mask;
 	if (port->pauses_arriving.head)
 		next_ps = min_u64(next_ps, frame_at(port->pauses_arriving.head)->due_ps);
-	timer_set(pause_timer(index), next_ps);
+	timer_set(pause_timer(index), max_u64(next_ps, CLOCK->now_ps));
 	if (port_has_work(port))
 		port_wake(index, port);
 	return 0;

@@ -53,6 +53,7 @@ struct dp_port {
 	u8 pfc_due_mask;
 	u8 credit_due_mask;
 	u8 discard_mask; /* being flushed by the watchdog */
+	u8 xoff_mask;	 /* groups that want their sender paused */
 
 	u64 queued_bytes;
 	u64 busy_ps;
@@ -68,7 +69,6 @@ struct dp_port {
 	u8 turn;
 
 	u8 paused_mask;
-	u8 xoff_mask;  /* groups that want their sender paused */
 	u8 storm_mask; /* paused without cause, as a faulty NIC does */
 	u8 sent_xoff_mask;
 	u8 stormed_mask; /* the watchdog has fired */
@@ -87,7 +87,7 @@ struct dp_port {
 	u32 ifindex;
 	u64 speed_bps;
 	u8 mac[MAC_BYTES], peer_mac[MAC_BYTES];
-};
+} CACHE_ALIGNED;
 
 /* Counters that only unusual frames touch. */
 struct dp_port_counters {
@@ -150,7 +150,7 @@ struct dp_queue {
 	u64 paused_ps; /* of pauses that have ended */
 	u64 storms_detected, storms_restored, watchdog_drops;
 	u32 sent_blocks, limit_blocks;
-};
+} CACHE_ALIGNED;
 
 /* One priority of a port's receive side: a priority group. */
 struct dp_group {
@@ -171,14 +171,17 @@ struct dp_group {
 	u64 tx_pfc_frames, xoffs, first_xoff_ps;
 	u64 drop_frames; /* for want of headroom */
 	u64 watchdog_drops;
-};
+} CACHE_ALIGNED;
 
 #define DEPTH_INTEGRAL_SHIFT 10
+
+/* One spare for each port, or one priority of all ports would crowd into a few cache sets. */
+#define CLASS_SLOTS (PRIORITIES + 1)
 
 /* Where a port's priority stands in the tables of queues and of groups. */
 static inline __attribute__((always_inline)) u32 class_index(u32 port, u32 priority)
 {
-	return port * PRIORITIES + priority;
+	return port * CLASS_SLOTS + priority;
 }
 
 static inline __attribute__((always_inline)) u64 pool_free_bytes(const struct dp_pool *pool)

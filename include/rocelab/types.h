@@ -14,6 +14,7 @@ typedef __s32 s32;
 typedef __s64 s64;
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define CACHE_ALIGNED __attribute__((aligned(64)))
 #define BIT(n) (1U << (n))
 
 #define PRIORITIES 8

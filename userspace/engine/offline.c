@@ -6,10 +6,33 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
-#include "tick.h"
+#include "engine/lookahead.h"
 
 /* About a millisecond of work, after which the agent looks for Ctrl-C and requests. */
 #define EVENTS_PER_TICK 32768
+
+struct offline_engine {
+	struct engine engine;
+	struct lookahead lookahead;
+	u64 warm_until_ps;
+	u32 warm_events; /* how many more events the last look ahead has served */
+};
+
+static void run_events(struct offline_engine *offline)
+{
+	bool large = bound_tables.sizes.ports >= LOOKAHEAD_MIN_PORTS;
+
+	for (int i = 0; i < EVENTS_PER_TICK && tick_event(); i++) {
+		if (!large ||
+		    (offline->warm_events-- && timer_first().due_ps <= offline->warm_until_ps))
+			continue;
+		offline->warm_until_ps = lookahead_run(&offline->lookahead);
+		offline->warm_events = offline->lookahead.count;
+		/* If the window held no more than these, it serves until it is over. */
+		if (offline->warm_events < LOOKAHEAD_EVENTS)
+			offline->warm_events = ~0U;
+	}
+}
 
 static int offline_tick(struct engine *engine, bool many, struct error *err)
 {
@@ -21,8 +44,7 @@ static int offline_tick(struct engine *engine, bool many, struct error *err)
 	tick_begin();
 	while (tick_chore())
 		;
-	for (int i = 0; i < EVENTS_PER_TICK && tick_event(); i++)
-		;
+	run_events((struct offline_engine *)engine);
 	return 0;
 }
 
@@ -48,9 +70,23 @@ static void *map_zeros(size_t bytes, bool *failed)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* A large fabric's hops land all over these tables, and would each miss the TLB several times. */
+static void use_huge_pages(const struct dp_tables *tables)
+{
+#define ADVISE(name)                                                                               \
+	madvise(tables->name, tables->sizes.name * sizeof(*tables->name), MADV_HUGEPAGE)
+	ADVISE(ports);
+	ADVISE(queues);
+	ADVISE(groups);
+	ADVISE(frames);
+	ADVISE(timers);
+	ADVISE(qps);
+#undef ADVISE
+}
+
 struct engine *offline_engine_new(const struct dp_sizes *sizes, struct error *err)
 {
-	struct engine *engine = xcalloc(1, sizeof(*engine));
+	struct engine *engine = xcalloc(1, sizeof(struct offline_engine));
 	bool failed = false;
 
 	engine->ops = &offline_ops;
@@ -61,8 +97,10 @@ struct engine *offline_engine_new(const struct dp_sizes *sizes, struct error *er
 	engine->tables.name = map_zeros((size_t)sizes->name * sizeof(type), &failed);
 	FOR_EACH_TABLE(MAP_TABLE)
 #undef MAP_TABLE
-	if (!failed)
+	if (!failed) {
+		use_huge_pages(&engine->tables);
 		return engine;
+	}
 	fail_errno(err, "cannot reserve address space for the fabric");
 	offline_free(engine);
 	return NULL;

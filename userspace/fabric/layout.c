@@ -158,7 +158,7 @@ int layout_plan(struct layout *layout, const struct lab *lab, const struct routi
 	plan_storage(layout, lab, engine);
 	sizes->ports = sizes->port_counters = lab->port_count + lab->host_count;
 	sizes->wires = lab->port_count;
-	sizes->queues = sizes->groups = sizes->ports * PRIORITIES;
+	sizes->queues = sizes->groups = sizes->ports * CLASS_SLOTS;
 	layout->port_timer_levels = levels_for(2 * sizes->ports);
 	layout->slow_timer_levels = levels_for(sizes->ports + 2 * sizes->qps);
 	sizes->timers = 2U << max_u64(layout->port_timer_levels, layout->slow_timer_levels);

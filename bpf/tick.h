@@ -16,6 +16,9 @@ RARE_ROUTINE int port_review(u32 index)
 {
 	struct dp_port *port = port_at(index);
 
+	/* The peer forgets its pauses with the link, so they are due again when that returns. */
+	if (!port->up)
+		port->sent_xoff_mask = 0;
 	port->pfc_due_mask |= (port->xoff_mask | port->storm_mask) ^ port->sent_xoff_mask;
 	NO_UNROLL
 	for (u32 priority = 0; priority < PRIORITIES; priority++)

@@ -106,9 +106,10 @@ ROUTINE int requester_advance(u32 slot, u32 acked)
 	return 0;
 }
 
+/* No ACK is owed for what will be sent again, however long a slow sender takes to get there. */
 INLINE void requester_go_back(struct dp_qp *qp)
 {
-	qp->next_packet = qp->acked_packets;
+	qp->next_packet = qp->ack_wanted_packets = qp->acked_packets;
 	qp->sending_message = qp->oldest_message;
 }
 
@@ -154,8 +155,11 @@ ROUTINE u32 requester_next(u32 slot)
 	/* Rather than pour a whole message into a dead link, send one packet and await the timeout.
 	 */
 	qp->cut_off = !port_at(qp->port)->up && qp->transport == TRANSPORT_RC;
-	if (UNLIKELY(qp->frames.head || qp->probes_due))
-		return requester_resend(slot);
+	if (UNLIKELY(qp->frames.head || qp->probes_due)) {
+		id = requester_resend(slot);
+		qp->cut_off &= id != 0; /* with nothing sent, no timeout may be running */
+		return id;
+	}
 	qp->next_packet++;
 	wants_ack =
 		++qp->unrequested_packets >= nic->ack_every || qp->cut_off || qp_window_full(qp);
@@ -201,8 +205,11 @@ ROUTINE int requester_on_response(u32 slot, u32 id)
 		return 0;
 	if (acked != qp->acked_packets)
 		requester_on_progress(slot, qp, acked);
-	if (UNLIKELY(nak))
+	if (UNLIKELY(nak)) {
 		requester_go_back(qp);
+		qp->timeout_ps = NEVER_PS;
+		qp->cut_off = false;
+	}
 	return qp_review(slot);
 }
 
@@ -237,9 +244,12 @@ RARE_ROUTINE int requester_on_timeout(u32 slot)
 	}
 	qp->timeout_ps = CLOCK->now_ps + nic->timeout_ps;
 	qp->cut_off = false;
-	if (qp->selective)
+	if (qp->selective) {
 		qp->probes_due = qp->sent_packets - qp->acked_packets > 1 ? 2 : 1;
-	else
-		requester_go_back(qp);
+		return 0;
+	}
+	requester_go_back(qp);
+	/* The timer runs on, so the first packet to be sent again must ask for its ACK. */
+	qp->unrequested_packets = nic->ack_every;
 	return 0;
 }

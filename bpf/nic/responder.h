@@ -185,16 +185,33 @@ ROUTINE int responder_place(u32 slot, u32 number, u32 payload_bytes, u32 wants_a
 	return false;
 }
 
-INLINE void responder_note_order(struct dp_responder *responder, struct dp_nic *nic, u16 ip_id)
+/*
+ * The IP ID is the low half of the sender's count of transmissions. After a long loss it may seem
+ * to have gone back, so this measurement, and nothing else here, looks at the sender's own count.
+ */
+RARE_ROUTINE int responder_note_jump(u32 slot, u32 ip_id)
 {
-	/* After a long loss the ID may seem to have gone back; a real overtaking is never so far.
-	 */
-	if ((u16)(responder->newest_ip_id - ip_id) < REORDER_PACKETS) {
+	struct dp_responder *responder = responder_at(slot);
+	const struct dp_qp *qp = qp_at(slot);
+	u32 sent = qp->sent_packets + qp->counters.retransmitted_packets;
+	u32 transmission = sent - (u16)(sent - ip_id);
+
+	if ((s16)(ip_id - responder->newest_transmission) < 0 &&
+	    before(transmission, responder->newest_transmission)) {
 		responder->reordered_packets++;
-		nic->counters.reordered_packets++;
+		nic_at(port_at(responder->port)->owner)->counters.reordered_packets++;
 	} else {
-		responder->newest_ip_id = ip_id;
+		responder->newest_transmission = transmission;
 	}
+	return 0;
+}
+
+INLINE void responder_note_order(u32 slot, struct dp_responder *responder, u16 ip_id)
+{
+	if (UNLIKELY(ip_id != (u16)(responder->newest_transmission + 1)))
+		responder_note_jump(slot, ip_id);
+	else
+		responder->newest_transmission++;
 }
 
 /* Consumes a data packet that is known to be for this responder. */
@@ -209,7 +226,7 @@ ROUTINE int responder_receive(u32 slot, u32 id)
 			    extension_bytes(packet->opcode) - (packet->flags & PACKET_PAD_MASK);
 	bool wants_ack = packet->flags & PACKET_ACK_REQUEST, stream = packet->kind == PACKET_STREAM;
 
-	responder_note_order(responder, nic, packet->ip_id);
+	responder_note_order(slot, responder, packet->ip_id);
 	frame_free(id, frame);
 	if (stream) {
 		responder_accept(responder, nic, payload_bytes);

@@ -116,7 +116,8 @@ struct dp_responder {
 	bool watching;
 	u8 priority, tos;
 	u16 port;
-	u16 source_port, newest_ip_id;
+	u16 source_port;
+	u32 newest_transmission;
 	u32 qpn, peer_qpn, peer_address, hash;
 	u32 first_psn;
 	u32 expected_packet, seen_packets, acked_packets;

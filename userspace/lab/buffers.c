@@ -134,6 +134,11 @@ static int check_credits(struct builder *builder, u32 index)
 			"credits: %s and %s share a link, so both need credits, with the "
 			"same buffer and the same lossless priorities",
 			port->name, peer->name);
+	if (port->settings.watchdog.enabled)
+		return node_refuse(at, builder->err,
+				   "credits: %s has no pauses for a watchdog to watch; switch one "
+				   "of the two off",
+				   port->name);
 	if (credit_bytes < LEAST_CREDIT_FRAMES * frame_bytes)
 		return node_refuse(at, builder->err,
 				   "credits: the buffer of %lluB on %s is less than %d frames x "

@@ -52,3 +52,11 @@ def run(lab, *settings, args=(), **options):
 def repeatable(result):
     """The part of a result that depends on the lab and its seed alone."""
     return {key: value for key, value in result.items() if key != "run"}
+
+
+def tshark(path, fields):
+    """Decodes a capture, and gives each frame's fields as a dict of text."""
+    command = ["tshark", "-n", "-r", path, "-o", "ip.check_checksum:TRUE", "-T", "fields",
+               *(word for field in fields for word in ("-e", field))]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    return [dict(zip(fields, line.split("\t"))) for line in lines]

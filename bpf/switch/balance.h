@@ -79,8 +79,11 @@ ROUTINE u32 balance_dynamic(u32 owner, u32 first, u32 count, u64 hash)
 	u32 port;
 
 	flowlet->last_ps = CLOCK->now_ps;
-	if (known && !idle && sw->mode != BALANCE_SPRAY && port_at(flowlet->port)->up)
+	if (known && !idle && sw->mode != BALANCE_SPRAY && port_at(flowlet->port)->up) {
+		/* Or the next choice would see this port's mean load since the last one. */
+		port_load(port_at(flowlet->port), sw->sampling_ps);
 		return flowlet->port;
+	}
 	port = pick(random_next(&sw->random), count);
 	port = sw->mode == BALANCE_LETFLOW ? path_at(first + port)->port
 					   : path_best(owner, first, count, port);

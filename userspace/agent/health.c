@@ -113,8 +113,11 @@ void health_note_storm(struct health *health, const struct dp_tables *tables,
 
 	for (u32 i = 0; deadlock->standing && i < deadlock->port_count; i++)
 		if (deadlock->ports[i] == report->port && deadlock->priority == report->priority &&
-		    tables->ports[report->port].watchdog_action != WATCHDOG_ALERT)
+		    tables->ports[report->port].watchdog_action != WATCHDOG_ALERT) {
 			deadlock->broken_by_watchdog = true;
+			/* The traffic may finish before the next check would notice. */
+			deadlock->standing = false;
+		}
 }
 
 void health_free(struct health *health)

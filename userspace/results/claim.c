@@ -64,14 +64,19 @@ static const struct unit_suffix *unit_of(const char *path)
 	return NULL;
 }
 
-struct phrase claim_format_number(const char *path, double number)
+struct phrase claim_format_number(const struct claim *claim, double number)
 {
-	const struct unit_suffix *unit = unit_of(path);
+	const struct unit_suffix *unit = unit_of(claim->path);
 	struct phrase out;
 
 	if (unit && number >= 0 && number * unit->scale < 0x1p63)
 		return unit->format(llround(number * unit->scale));
-	snprintf(out.text, sizeof(out.text), number == floor(number) ? "%.15g" : "%.3g", number);
+	if (claim->in_percent)
+		snprintf(out.text, sizeof(out.text), "%.3g%%", 100 * number);
+	else if (number == floor(number))
+		snprintf(out.text, sizeof(out.text), "%.0f", number);
+	else
+		snprintf(out.text, sizeof(out.text), "%.3g", number);
 	return out;
 }
 
@@ -119,11 +124,12 @@ static int read_number(struct claim *claim, const char *text, struct error *err)
 	double number;
 	u64 whole;
 
+	claim->in_percent = strchr(text, '%');
 	if (unit) {
 		if (unit->parse(text, &whole, err))
 			return -1;
 		number = (double)whole / unit->scale;
-	} else if ((strchr(text, '%') ? parse_share : parse_number)(text, &number, err)) {
+	} else if ((claim->in_percent ? parse_share : parse_number)(text, &number, err)) {
 		return error_prefix(err, "%s has no unit, and ", claim->path);
 	}
 	claim->value = json_real(number);

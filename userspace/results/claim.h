@@ -17,6 +17,7 @@ struct claim {
 	char *path;
 	const struct comparison *comparison;
 	json_t *value; /* a number in the path's own unit, text, true, false or null; or NULL */
+	bool in_percent;
 	char *other_path;
 	double factor; /* of the other path */
 };
@@ -30,5 +31,5 @@ static inline bool claim_orders(const struct claim *claim)
 	return claim->comparison->if_less != claim->comparison->if_greater;
 }
 
-/* A number that `path` gave, in the unit that its last key ends with. */
-struct phrase claim_format_number(const char *path, double number);
+/* A number that one of the claim's paths gave, in the claim's unit. */
+struct phrase claim_format_number(const struct claim *claim, double number);

@@ -34,10 +34,10 @@ static const char *kind_of(const json_t *value)
 	return json_is_null(value) ? "null" : json_is_array(value) ? "a list" : "a group of keys";
 }
 
-static char *describe(const char *path, const json_t *value)
+static char *describe(const struct claim *claim, const json_t *value)
 {
 	if (json_is_number(value))
-		return xstrdup(claim_format_number(path, json_number_value(value)).text);
+		return xstrdup(claim_format_number(claim, json_number_value(value)).text);
 	if (json_is_boolean(value))
 		return xstrdup(json_is_true(value) ? "true" : "false");
 	return xstrdup(json_is_string(value) ? json_string_value(value) : kind_of(value));
@@ -87,8 +87,8 @@ static int measure(const char *text, const json_t *result, json_t *entry, struct
 	held = right ? compare(&claim, left, right, err) : -1;
 	if (held < 0)
 		return -1;
-	first = describe(claim.path, left);
-	second = describe(claim.path, right);
+	first = describe(&claim, left);
+	second = describe(&claim, right);
 	both = xasprintf("%s against %s", first, second);
 	json_object_set_new(entry, "held", json_boolean(held));
 	json_set_text(entry, "measured", claim.other_path ? both : first);

@@ -182,3 +182,14 @@ def once_the_server_listens(words):
             assert done.returncode == 0, done.stdout + done.stderr
             return done.stdout
         time.sleep(0.05)
+
+
+@pytest.mark.root
+def test_real_tcp_is_held_to_its_share():
+    outputs = [once_the_server_listens(words[2:]) for words, _ in transcript("07-beside-tcp")
+               if words[0] == "sudo"]
+    own_class, roce_class = (
+        float(rate) / (1000 if prefix == "K" else 1) for rate, prefix in
+        re.findall(f"({NUMBER}) ([KM])bits/sec +receiver", "".join(outputs)))
+    # 30% and 50% of 50 Mb/s. Only the ceilings are sure, since a busy machine gives less.
+    assert 0 < own_class < 20 and 0 < roce_class < 33

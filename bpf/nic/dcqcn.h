@@ -119,9 +119,13 @@ INLINE void dcqcn_start(struct dp_qp *qp, const struct dp_dcqcn_settings *settin
 	limiter->target_bps = limiter->rate_bps;
 	limiter->alpha = settings->initial_alpha;
 	limiter->alpha_period_start_ps = CLOCK->now_ps;
+	limiter->next_cut_ps = CLOCK->now_ps + settings->cut_period_ps;
 }
 
-/* A CNP that comes too soon after a cut is not lost: it cuts when the monitor period ends. */
+/*
+ * Monitor periods run back to back from the first CNP, and each that saw a CNP ends in one cut.
+ * Without them, as in the paper, every CNP cuts at once.
+ */
 ROUTINE int dcqcn_on_cnp(u32 slot)
 {
 	struct dp_qp *qp = qp_at(slot);
@@ -133,8 +137,12 @@ ROUTINE int dcqcn_on_cnp(u32 slot)
 		dcqcn_start(qp, settings);
 	dcqcn_age_alpha(slot);
 	limiter->cut_waiting = true;
-	if (CLOCK->now_ps >= limiter->next_cut_ps)
+	if (!settings->cut_period_ps)
 		dcqcn_cut(slot);
+	else if (limiter->next_cut_ps < CLOCK->now_ps)
+		limiter->next_cut_ps =
+			CLOCK->now_ps + settings->cut_period_ps -
+			(CLOCK->now_ps - limiter->next_cut_ps) % settings->cut_period_ps;
 	if (settings->algorithm == DCQCN_PAPER) {
 		limiter->alpha = alpha_raised(limiter->alpha, settings);
 		limiter->alpha_period_start_ps = CLOCK->now_ps;

@@ -73,7 +73,8 @@ static double choose_dilation(const struct agent *agent)
 
 static int build(struct agent *agent, struct error *err)
 {
-	CLEANUP(fabric_plan_free) struct fabric_plan plan = { 0 };
+	CLEANUP(fabric_plan_free)
+	struct fabric_plan plan = { .only_lab_traffic = !agent->options.persistent };
 	struct traffic_io io = { agent, submit_command, read_counters };
 	bool kernel = agent->options.engine == ENGINE_KERNEL;
 	const struct lab *lab = agent->lab;
@@ -117,6 +118,7 @@ struct agent *agent_new(const struct lab *lab, struct agent_options options, str
 	agent->poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (agent->poll_fd < 0 ? fail_errno(err, "cannot make an epoll set") : build(agent, err))
 		return agent_abandon(agent);
+	agent->setup_cpu_ns = cpu_ns();
 	agent->setup_wall_ns = wall_ns() - agent->started_wall_ns;
 	return agent;
 }

@@ -47,7 +47,7 @@ struct agent {
 	u64 drain_ps;	    /* when next to see whether the last frames have left */
 	enum ending ending;
 	u64 fixed_bytes; /* of the kernel engine's tables */
-	u64 started_wall_ns, setup_wall_ns;
+	u64 started_wall_ns, setup_wall_ns, setup_cpu_ns;
 
 	struct service **services;
 	u32 service_count;

@@ -12,6 +12,8 @@ struct pacer {
 };
 
 u64 wall_ns(void);
+/* Of this process, the ticks that it runs in the kernel included. */
+u64 cpu_ns(void);
 
 void pacer_set(struct pacer *pacer, double dilation, bool paused, u64 now_ps);
 /* How far the clock may run at this moment. If due_ps is long overdue, the debt is written off. */

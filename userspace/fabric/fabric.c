@@ -17,7 +17,8 @@ int fabric_plan(struct fabric_plan *plan, const struct lab *lab, enum engine_kin
 	plan->routing = routing_compute(lab, err);
 	if (!plan->routing)
 		return -1;
-	return layout_plan(&plan->layout, lab, plan->routing, engine, qps, messages, err);
+	return layout_plan(&plan->layout, lab, plan->routing, engine, qps, messages,
+			   plan->only_lab_traffic, err);
 }
 
 void fabric_plan_free(struct fabric_plan *plan)

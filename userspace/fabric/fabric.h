@@ -21,6 +21,7 @@ struct fabric {
 
 /* What can be settled, and refused, before anything is created. */
 struct fabric_plan {
+	bool only_lab_traffic; /* set beforehand if none will be added: it saves memory */
 	enum engine_kind engine;
 	struct layout layout;
 	struct routing *routing;

@@ -6,7 +6,7 @@
 
 #define SHORTEST_FRAME_BYTES (MIN_FRAME_BYTES + FCS_BYTES)
 /* For pauses, CNPs and ACKs that wait at NICs, where no buffer bounds them. */
-#define SPARE_FRAMES 32768
+#define SPARE_FRAMES 65536
 /* The kernel's tables are all resident, so they stop at 2 GiB of frames and 1 GiB of bodies. */
 #define MAX_KERNEL_FRAMES (1U << 23)
 #define MAX_CHUNK_COUNT (1U << 21)
@@ -95,9 +95,45 @@ static u64 most_chunks(const struct lab *lab)
 	return chunks;
 }
 
-static void plan_storage(struct layout *layout, const struct lab *lab, enum engine_kind engine)
+/* Whether anything but congestion can hold frames, so that buffers might fill with ACKs alone. */
+static bool can_stall(const struct lab *lab)
 {
-	u64 frames = most_frames(lab, SHORTEST_FRAME_BYTES) + SPARE_FRAMES;
+	for (u32 host = 0; host < lab->host_count; host++)
+		if (lab->nodes[host].nic.storm_priorities ||
+		    lab->nodes[host].nic.receive_rate_bps != RECEIVE_RATE_UNLIMITED)
+			return true;
+	for (u32 port = 0; port < lab->port_count; port++)
+		if (!lab->ports[port].settings.transmit)
+			return true;
+	return lab->event_count || lab->route_count;
+}
+
+/* Where all traffic is known, buffers fill with its packets and at most one ACK for each. */
+static u32 shortest_mean_frame_bytes(const struct lab *lab, bool open_ended)
+{
+	u64 payload_bytes = lab->mtu_bytes;
+
+	if (open_ended || lab_has_real_hosts(lab) || can_stall(lab))
+		return SHORTEST_FRAME_BYTES;
+	for (u32 i = 0; i < lab->workload_count; i++) {
+		const struct workload *workload = &lab->workloads[i];
+		u64 message_bytes = workload->size_bytes;
+
+		if (workload->kind == WORKLOAD_COLLECTIVE)
+			message_bytes /=
+				(u64)workload->from.count * workload->from.count * workload->qps;
+		if (workload->size_bytes || workload->size_count)
+			payload_bytes = min_u64(payload_bytes, message_bytes / 2);
+		payload_bytes = min_u64(payload_bytes, workload->mtu_bytes);
+	}
+	return SHORTEST_FRAME_BYTES + payload_bytes / 2;
+}
+
+static void plan_storage(struct layout *layout, const struct lab *lab, enum engine_kind engine,
+			 bool only_lab_traffic)
+{
+	bool open_ended = engine == ENGINE_OFFLINE || !only_lab_traffic;
+	u64 frames = most_frames(lab, shortest_mean_frame_bytes(lab, open_ended)) + SPARE_FRAMES;
 
 	layout->frames = engine == ENGINE_KERNEL
 				 ? min_u64(frames, MAX_KERNEL_FRAMES)
@@ -149,13 +185,14 @@ static int check_memory(const struct layout *layout, enum engine_kind engine, st
 }
 
 int layout_plan(struct layout *layout, const struct lab *lab, const struct routing *routing,
-		enum engine_kind engine, u32 qps, u32 messages, struct error *err)
+		enum engine_kind engine, u32 qps, u32 messages, bool only_lab_traffic,
+		struct error *err)
 {
 	struct dp_sizes *sizes = &layout->sizes;
 
 	*layout = (struct layout){ .builtin_qps = max_u64(qps, 1) };
 	plan_nodes(layout, lab);
-	plan_storage(layout, lab, engine);
+	plan_storage(layout, lab, engine, only_lab_traffic);
 	sizes->ports = sizes->port_counters = lab->port_count + lab->host_count;
 	sizes->wires = lab->port_count;
 	sizes->queues = sizes->groups = sizes->ports * CLASS_SLOTS;

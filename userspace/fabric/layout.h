@@ -17,7 +17,8 @@ struct layout {
 
 /* `qps` and `messages` count the slots that built-in hosts' traffic needs. */
 int layout_plan(struct layout *layout, const struct lab *lab, const struct routing *routing,
-		enum engine_kind engine, u32 qps, u32 messages, struct error *err);
+		enum engine_kind engine, u32 qps, u32 messages, bool only_lab_traffic,
+		struct error *err);
 
 /* Each NIC's port towards its host comes after all of the lab's own ports. */
 static inline u32 host_side_port(const struct lab *lab, u32 host)

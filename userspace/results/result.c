@@ -48,11 +48,6 @@ static json_t *describe_deadlock(const struct agent *agent)
 	return entry;
 }
 
-static double seconds(struct timeval time)
-{
-	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
 static json_t *describe_run(const struct agent *agent)
 {
 	json_t *run = json_object();
@@ -61,8 +56,9 @@ static json_t *describe_run(const struct agent *agent)
 	getrusage(RUSAGE_SELF, &usage);
 	json_set_text(run, "engine", agent->fabric->engine->ops->name);
 	json_set_real(run, "wall_s", (double)(wall_ns() - agent->started_wall_ns) / 1e9);
-	json_set_real(run, "cpu_s", seconds(usage.ru_utime) + seconds(usage.ru_stime));
+	json_set_real(run, "cpu_s", (double)cpu_ns() / 1e9);
 	json_set_real(run, "setup_s", (double)agent->setup_wall_ns / 1e9);
+	json_set_real(run, "setup_cpu_s", (double)agent->setup_cpu_ns / 1e9);
 	json_set_count(run, "peak_rss_bytes", 1024ULL * usage.ru_maxrss);
 	json_set_count_if(run, "fixed_memory_bytes", agent->fixed_bytes, agent->fixed_bytes);
 	json_set_count(run, "ticks", agent->fabric->tables->clock->ticks);

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+FIGURES = $(PYTHON) tests/figures/$(1).py $(if $(UPDATE),--update) $(2)
+
+.PHONY: validate bench bench-scale
+validate: all ## compare results with outside references; UPDATE=1 rewrites docs/validation.md
+	$(call FIGURES,validate,$(ONLY))
+
+bench: all build/tests/figures/bare_loop ## measure speed and memory; HPCC= and HTSIM= name peers
+	$(call FIGURES,bench,$(ONLY))
+
+bench-scale: all ## run 1024 GPUs offline, and 128 hosts on both engines
+	$(call FIGURES,bench,scale)
+
+build/tests/figures/bare_loop: build/release/tests/figures/bare_loop.o \
+		$(LIBRARY_SOURCES:%.c=build/release/%.o) | all
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

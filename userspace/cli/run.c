@@ -10,6 +10,7 @@
 #include "findings/findings.h"
 #include "results/result.h"
 #include "results/summary.h"
+#include "web/output.h"
 
 static int choose_engine(const char *name, enum engine_kind *engine, struct error *err)
 {
@@ -17,17 +18,6 @@ static int choose_engine(const char *name, enum engine_kind *engine, struct erro
 		return refuse(err, "there is no engine '%s'; use kernel or offline", name);
 	*engine = name && !strcmp(name, "offline") ? ENGINE_OFFLINE : ENGINE_KERNEL;
 	return 0;
-}
-
-static int save_result(const json_t *result, struct agent *agent, const char *directory,
-		       struct error *err)
-{
-	CLEANUP(freep) char *path = xasprintf("%s/result.json", directory);
-	CLEANUP(file_abort) struct file_draft draft = { 0 };
-
-	if (file_begin(&draft, path, err) || result_write(result, agent, draft.stream, err))
-		return -1;
-	return file_commit(&draft, err);
 }
 
 static int print_result(const json_t *result, struct agent *agent, bool as_json, struct error *err)
@@ -55,14 +45,15 @@ static int exit_status(const struct cli_args *args, const json_t *result, const 
 }
 
 /* The result is printed first, so that a full disk cannot lose it. */
-static int conclude(const struct cli_args *args, struct agent *agent, struct error *err)
+static int conclude(const struct cli_args *args, struct agent *agent,
+		    const struct recorder *recorder, struct error *err)
 {
 	const char *directory = cli_value(args, "output");
 	json_auto_t *result = result_build(agent, err);
 
 	if (!result || expect_check(result, agent, err) ||
 	    print_result(result, agent, cli_flag(args, "json"), err) ||
-	    (directory && save_result(result, agent, directory, err)))
+	    (directory && output_save(directory, recorder, agent, result, err)))
 		return -1;
 	return exit_status(args, result, agent->lab);
 }
@@ -74,12 +65,13 @@ static int run_lab(const struct cli_args *args, struct error *err)
 	CLEANUP(file_abort) struct file_draft capture = { 0 };
 	CLEANUP(agent_freep) struct agent *agent = NULL;
 	struct agent_options options = { 0 };
+	struct recorder *recorder = NULL;
 	struct error later_err;
 
 	if (!lab || choose_engine(cli_value(args, "engine"), &options.engine, err))
 		return -1;
 	agent_catch_signals();
-	if ((directory && directory_make(directory, 0777, err)) ||
+	if ((directory && output_prepare(directory, err)) ||
 	    (pcap && file_begin(&capture, pcap, err)))
 		return -1;
 	agent = agent_new(lab, options, err);
@@ -87,11 +79,13 @@ static int run_lab(const struct cli_args *args, struct error *err)
 		return -1;
 	if (pcap)
 		run_capture_start(agent, &capture);
+	if (directory)
+		recorder = recorder_start(agent);
 	findings_start(agent);
 	progress_start(agent);
 	if (!agent_run(agent, err))
-		return conclude(args, agent, err);
-	conclude(args, agent, &later_err);
+		return conclude(args, agent, recorder, err);
+	conclude(args, agent, recorder, &later_err);
 	return -1;
 }
 
@@ -101,7 +95,7 @@ static const struct cli_option run_options[] = {
 	{ "explore", 0, NULL, "measure the lab's expectations, but let them be false", false },
 	{ "json", 0, NULL, "print the result as JSON instead of a summary", false },
 	{ "pcap", 0, "FILE", "save every frame on every link, as pcapng in fabric time", false },
-	{ "output", 'o', "DIR", "save the result in a directory", false },
+	{ "output", 'o', "DIR", "save the lab, the result, time series and report.html", false },
 	{ 0 },
 };
 

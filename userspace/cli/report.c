@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+#include "web/report.h"
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "cli/cli.h"
+#include "record/recording.h"
+
+#define MOST_RUNS 6
+
+static int make_report(const struct cli_args *args, struct error *err)
+{
+	struct cli_values directories = cli_operands(args);
+	CLEANUP(file_abort) struct file_draft draft = { 0 };
+	const char *path = cli_value(args, "output");
+	json_auto_t *recordings = json_array();
+	CLEANUP(freep) char *usual_path = NULL;
+
+	if (directories.count > MOST_RUNS)
+		return refuse(err,
+			      "%zu runs do not fit side by side; give up to %d, or use 'rocelab "
+			      "sweep'",
+			      directories.count, MOST_RUNS);
+	for (size_t i = 0; i < directories.count; i++) {
+		json_t *recording = recording_load(directories.items[i], err);
+
+		if (!recording)
+			return -1;
+		if (directories.count > 1)
+			json_set_text(recording, "label", directories.items[i]);
+		json_array_append_new(recordings, recording);
+	}
+	usual_path = directories.count > 1 ? xstrdup("comparison.html")
+					   : xasprintf("%s/report.html", directories.items[0]);
+	if (file_begin(&draft, path ? path : usual_path, err))
+		return -1;
+	report_write(recordings, draft.stream);
+	if (file_commit(&draft, err))
+		return -1;
+	notice("wrote %s", path ? path : usual_path);
+	return STATUS_OK;
+}
+
+static const struct cli_option report_options[] = {
+	{ "output", 'o', "FILE", "instead of DIR/report.html, or comparison.html for several",
+	  false },
+	{ 0 },
+};
+
+const struct cli_command report_command = {
+	.name = "report",
+	.operands = "DIR...",
+	.summary = "Draw saved runs as one HTML page, side by side if there are several",
+	.details = "Each DIR comes from 'rocelab run -o'. The page needs no network and no other "
+		   "file.",
+	.examples = "rocelab report ecn-off ecn-on -o ecn.html",
+	.options = report_options,
+	.min_operands = 1,
+	.max_operands = -1,
+	.run = make_report,
+};

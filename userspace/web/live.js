@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+// The live page: asks for samples, draws them, and sends what its controls say.
+"use strict";
+
+const POLL_MS = 250;
+const RETRY_MS = 2000;
+const SHOWN_WALL_NS = 20e9;
+
+/** Takes the secret out of the address bar, which a projector would show to the room. */
+function takeSecret() {
+    if (location.hash) {
+        sessionStorage.setItem("secret", location.hash.slice(1));
+        history.replaceState(null, "", "/");
+    }
+    return sessionStorage.getItem("secret");
+}
+
+/** @param {Record<string, unknown>} request @returns {Promise<any>} the agent's reply */
+async function ask(request) {
+    const response = await fetch("/ask", {method: "POST", body: JSON.stringify(request),
+        headers: {Authorization: `Bearer ${takeSecret()}`}}).catch(() => {
+        throw new Error("'rocelab watch' does not answer. Is it still running?");
+    });
+    const answer = response.ok ? await response.json() : {error: await response.text()};
+
+    if (answer.error)
+        throw new Error(answer.error);
+    return answer.reply;
+}
+
+class LivePage {
+    /** @param {LiveSamples} first @param {Topology} topology @param {HTMLElement} trouble */
+    constructor(first, topology, trouble) {
+        this.changes = 0;
+        this.drawn = "";
+        this.message = html("p", {id: "message", class: "trouble", role: "alert", hidden: ""});
+        this.clock = html("b", {id: "clock", class: "clock"});
+        this.pill = html("span", {class: "pill"});
+        this.controls = controlPanel(request => this.act(request), topology);
+        this.picture = topologyCard(topology, []);
+        this.timeline = new Timeline([""], true);
+        document.title = `${first.name} - rocelab`;
+        fill(pageMain(), {class: "live"}, [this.controls.element, html("div", {},
+            html("header", {class: "bar"}, html("h1", {}, first.name), this.pill, this.clock),
+            trouble, this.message, this.picture.element, this.timeline.element)]);
+    }
+
+    /** @type {Act} */
+    async act(request) {
+        let agreed = false;
+
+        try {
+            this.message.textContent = (await ask(request)).warning || "";
+            agreed = true;
+        } catch (error) {
+            this.message.textContent = /** @type {Error} */ (error).message;
+        }
+        this.changes++;
+        this.message.hidden = !this.message.textContent;
+        return agreed;
+    }
+
+    /** @param {LiveSamples} state */
+    show(state) {
+        const edges = state.edges_ns, end = edges[edges.length - 1];
+
+        this.pill.textContent = state.clock_paused ? "Paused" : "Live";
+        this.clock.textContent = `${(state.now_ns / 1e6).toLocaleString("en-US", {minimumFractionDigits: 3})} ms`;
+        this.controls.show(state);
+        // A still picture is left alone, so that it can be pointed at and zoomed.
+        if (this.drawn === `${end} ${state.dilation}` || this.timeline.zoomed)
+            return;
+        this.drawn = `${end} ${state.dilation}`;
+        this.picture.paint(state);
+        this.timeline.show([state], [Math.max(edges[0], end - SHOWN_WALL_NS / state.dilation), end]);
+    }
+}
+
+async function watchLab() {
+    const trouble = pageMain().appendChild(html("p", {id: "trouble", class: "trouble", role: "alert", hidden: ""}));
+    /** @type {LivePage | null} */
+    let page = null;
+
+    for (;;) {
+        try {
+            if (!takeSecret())
+                throw new Error("Open the whole address that 'rocelab watch' printed.");
+            const changes = page ? page.changes : 0;
+            /** @type {LiveSamples} */
+            const state = await ask({request: "samples", topology: !page});
+            if (state.topology)
+                page = new LivePage(state, state.topology, trouble);
+            // An answer from before a change would put its control back.
+            if (page && page.changes === changes)
+                page.show(state);
+            trouble.hidden = true;
+        } catch (error) {
+            trouble.textContent = /** @type {Error} */ (error).message;
+            trouble.hidden = false;
+        }
+        await new Promise(resolve => setTimeout(resolve, trouble.hidden ? POLL_MS : RETRY_MS));
+    }
+}
+
+watchLab();

@@ -1,0 +1,330 @@
+// SPDX-License-Identifier: MIT
+// Panels on one time axis. With several runs each has a column, and they share their scales.
+"use strict";
+
+const LINES_AT_FIRST = 8;
+const LANES_AT_FIRST = 12;
+const LANE_HEIGHT = 19;
+const AXIS_WIDTH = 92;
+/** A line this small beside the highest is hidden until it is asked for. */
+const NEGLIGIBLE_SHARE = 0.02;
+/** A threshold this far above every line would flatten them, so it is left off the scale. */
+const FARTHEST_GUIDE = 12;
+
+/** @typedef {[number, number]} Span */
+
+/** @param {string} a @param {string} b */
+function byName(a, b) {
+    return a.localeCompare(b, "en", {numeric: true});
+}
+
+/** One plot of one run. */
+class Panel {
+    /** @param {Timeline} timeline @param {Plot} plot */
+    constructor(timeline, plot) {
+        this.timeline = timeline;
+        this.plot = plot;
+        /** @type {Map<string, boolean>} lines that the reader has shown or hidden */
+        this.chosen = new Map();
+        /** @type {Line[]} */ this.lines = [];
+        /** @type {Line[]} */ this.guides = [];
+        /** @type {number[]} */ this.edges = [];
+        /** @type {{ns: number, label: string}[]} */ this.milestones = [];
+        /** @type {Dygraph | null} */ this.graph = null;
+        this.legendKey = "";
+        this.legend = html("div", {class: "legend"});
+        this.canvas = html("div");
+        this.cursor = html("div", {class: "cursor", hidden: ""});
+        this.frame = html("div", {class: "frame"}, this.canvas, this.cursor);
+        this.nothing = html("p", {class: "nothing"}, plot.empty);
+        this.element = html("div", {class: "panel", "data-plot": plot.id}, this.legend, this.frame, this.nothing);
+        this.frame.onmousemove = event => timeline.point(
+            this.graph && this.graph.toDataXCoord(event.clientX - this.frame.getBoundingClientRect().left));
+        this.frame.onmouseleave = () => timeline.point(null);
+    }
+
+    /** @param {Samples} samples @param {Span} span */
+    take(samples, [from, to]) {
+        const all = this.plot.lines(samples, to - from), {lanes, kind} = this.plot;
+        const least = lanes || kind === "fabric" || kind === "senders" ? 0
+            : NEGLIGIBLE_SHARE * highest(all.map(({values}) => highest(values)));
+        const shown = all.filter(({name, values}, rank) => this.chosen.has(name) ? this.chosen.get(name)
+            : rank < (lanes ? LANES_AT_FIRST : LINES_AT_FIRST) && highest(values) >= least);
+
+        this.guides = (shown.length && shown[0].guides || []).filter(({values}) => highest(values))
+            .map(guide => ({...guide, name: `${guide.name} of ${shown[0].name}`}));
+        this.lines = kind === "fabric" ? shown : shown.sort((a, b) => byName(a.name, b.name));
+        this.timeline.colour(kind, this.lines);
+        this.edges = samples.edges_ns;
+        this.milestones = milestones(samples);
+        this.nothing.hidden = all.length > 0;
+        this.frame.hidden = !all.length && !this.timeline.live;
+        this.listLines(all.filter(line => !shown.includes(line)), samples.series[kind].cut);
+    }
+
+    /** @param {string} name @param {boolean} shown */
+    choose(name, shown) {
+        this.chosen.set(name, shown);
+        this.timeline.refresh();
+    }
+
+    /** @param {Line[]} others @param {boolean} cut */
+    listLines(others, cut) {
+        const names = others.map(({name}) => name).sort(byName);
+        const chips = this.plot.lanes ? [] : [...this.lines, ...this.guides];
+        const key = JSON.stringify([chips.map(({name, colour}) => [name, colour]), names]);
+        const more = html("select", {"aria-label": "Show another line"},
+            html("option", {}, `${names.length} more${cut ? " of those kept" : ""}…`),
+            ...names.map(name => html("option", {}, name)));
+
+        if (key === this.legendKey)
+            return;
+        this.legendKey = key;
+        more.onchange = () => this.choose(more.value, true);
+        this.legend.textContent = "";
+        for (const line of chips) {
+            const guide = this.guides.includes(line);
+            const chip = html(guide ? "span" : "button", guide ? {class: "chip guide"} : {class: "chip", title: "Hide"},
+                html("i", {style: `color: ${line.colour}`}), line.name, html("b"));
+            if (!guide)
+                chip.onclick = () => this.choose(line.name, false);
+            this.legend.append(chip);
+        }
+        if (names.length)
+            this.legend.append(more);
+    }
+
+    /** @param {Span} span @returns {number} the highest value that the scale must hold */
+    top([from, to]) {
+        const within = (/** @type {Line} */ {values}) =>
+            highest(values.filter((_, i) => this.edges[i + 1] > from && this.edges[i] < to));
+        const top = highest(this.lines.map(within));
+
+        return Math.max(top, ...this.guides.map(within).filter(guide => guide < FARTHEST_GUIDE * top));
+    }
+
+    /** @param {CanvasRenderingContext2D} pen @param {{h: number}} area @param {Dygraph} graph */
+    drawLanes(pen, area, graph) {
+        const height = area.h / this.lines.length;
+
+        pen.fillStyle = "#c62828";
+        this.lines.forEach(({values}, lane) => values.forEach((share, i) => {
+            const left = Math.round(graph.toDomXCoord(this.edges[i]));
+            const width = Math.round(graph.toDomXCoord(this.edges[i + 1])) - left;
+            pen.globalAlpha = share ? 0.15 + 0.85 * Math.min(share, 1) : 0;
+            pen.fillRect(left, lane * height + 2, Math.max(width, 1), height - 4);
+        }));
+        pen.globalAlpha = 1;
+    }
+
+    /** @param {CanvasRenderingContext2D} pen @param {{h: number}} area @param {Dygraph} graph */
+    drawMilestones(pen, area, graph) {
+        let row = 0, taken = 0;
+
+        pen.font = "13px sans-serif";
+        pen.fillStyle = "#566170";
+        for (const {ns, label} of this.milestones) {
+            const x = Math.round(graph.toDomXCoord(ns));
+            for (let y = 0; y < area.h; y += 6)
+                pen.fillRect(x, y, 1, 3);
+            row = x < taken ? row + 1 : 0;
+            taken = x + pen.measureText(label).width + 8;
+            if (this.plot === PLOTS[0] && row < 2)
+                pen.fillText(label, x + 4, 11 + 13 * row);
+        }
+    }
+
+    /**
+     * Dygraphs starts its dashes anew at each step, which would make these solid.
+     * @param {CanvasRenderingContext2D} pen @param {Dygraph} graph
+     */
+    drawGuides(pen, graph) {
+        pen.save();
+        pen.lineWidth = 2;
+        pen.setLineDash([9, 6]);
+        for (const {values, colour} of this.guides) {
+            pen.strokeStyle = String(colour);
+            pen.beginPath();
+            values.forEach((value, i) => {
+                if (value === null)
+                    return;
+                pen[values[i - 1] === null ? "moveTo" : "lineTo"](
+                    graph.toDomXCoord(this.edges[i]), graph.toDomYCoord(value));
+                pen.lineTo(graph.toDomXCoord(this.edges[i + 1]), graph.toDomYCoord(value));
+            });
+            pen.stroke();
+        }
+        pen.restore();
+    }
+
+    /** Dygraphs takes labels as markup, so only the characters of a port's name get through. */
+    laneTicks() {
+        return this.lines.map(({name}, lane) =>
+            ({v: this.lines.length - lane - 0.5, label: name.replace(/[^\w/-]/g, "?")}));
+    }
+
+    /** @param {Span} span */
+    axes([from, to]) {
+        const common = {axisLabelFontSize: 14, axisLineColor: "#8793a1", gridLineColor: "#dfe4ea"};
+        const digits = 4 + Math.ceil(Math.log10(to / (to - from)));
+
+        return {
+            x: {...common, axisLabelWidth: 90, pixelsPerLabel: 110, drawGrid: false,
+                axisLabelFormatter: (/** @type {number} */ ns) => formatTime(ns, digits)},
+            y: {...common, axisLabelWidth: AXIS_WIDTH, pixelsPerLabel: 26,
+                ...this.plot.lanes ? {ticker: () => this.laneTicks(), drawGrid: false}
+                    : {axisLabelFormatter: (/** @type {number} */ value) => this.plot.format(value)}},
+        };
+    }
+
+    /** @param {Span} span @param {number} top */
+    draw(span, top) {
+        const {lanes} = this.plot, drawn = lanes ? [] : this.lines;
+        const height = `${lanes ? LANE_HEIGHT * Math.max(this.lines.length, 2) + 24 : this.plot.height}px`;
+        const last = this.edges.length - 2, resized = this.canvas.style.height !== height;
+        // A first column of nothing keeps the axes when every line is hidden.
+        const rows = this.edges.map((ns, i) => [ns, null,
+            ...drawn.map(({values}) => last < 0 ? null : values[Math.min(i, last)])]);
+        const options = {
+            dateWindow: span, valueRange: [0, lanes ? this.lines.length || 1 : 1.15 * top || 1],
+            labels: ["time", "none", ...drawn.map((_, i) => `line${i}`)], axes: this.axes(span),
+            series: Object.fromEntries(drawn.map((line, i) => [`line${i}`, {color: line.colour}])),
+        };
+
+        if (this.frame.hidden)
+            return;
+        this.canvas.style.height = height;
+        if (!this.graph)
+            this.graph = new Dygraph(this.canvas, rows, {...options, ...this.fixedOptions()});
+        else
+            this.graph.updateOptions({...options, file: rows});
+        if (resized)
+            this.graph.resize();
+    }
+
+    fixedOptions() {
+        return {
+            legend: "never", stepPlot: true, strokeWidth: 2, highlightCircleSize: 0, rightGap: 24, xAxisHeight: 22,
+            zoomCallback: (/** @type {number} */ from, /** @type {number} */ to) => this.timeline.zoom([from, to]),
+            drawCallback: (/** @type {Dygraph} */ graph) => this.timeline.follow(graph.xAxisRange()),
+            /** @type {Panel["drawLanes"]} */
+            underlayCallback: (pen, area, graph) => {
+                if (this.plot.lanes)
+                    this.drawLanes(pen, area, graph);
+                this.drawGuides(pen, graph);
+                this.drawMilestones(pen, area, graph);
+            },
+        };
+    }
+
+    /** @param {number | null} ns the moment to read out */
+    point(ns) {
+        const sample = ns === null ? -1 : this.edges.findIndex(edge => edge > ns) - 1;
+        const chips = [...this.lines, ...this.guides];
+
+        this.cursor.hidden = ns === null;
+        if (this.graph && ns !== null)
+            this.cursor.style.left = `${this.graph.toDomXCoord(ns)}px`;
+        this.legend.querySelectorAll("b").forEach((value, i) => {
+            const {values} = chips[i], resting = this.guides.includes(chips[i]) ? values.length - 1 : -1;
+            const at = sample < 0 ? resting : sample;
+            value.textContent = at < 0 ? "" : this.plot.format(values[at]);
+        });
+    }
+}
+
+class Timeline {
+    /** @param {string[]} labels one for each run @param {boolean} live */
+    constructor(labels, live) {
+        this.live = live;
+        /** @type {Samples[]} */ this.runs = [];
+        /** @type {Span} */ this.whole = [0, 1];
+        /** @type {Span | null} */ this.zoomed = null;
+        /** @type {Map<string, string>} */ this.colours = new Map();
+        this.drawing = false;
+        this.rows = PLOTS.map(plot => labels.map(() => new Panel(this, plot)));
+        this.clock = html("b", {class: "clock"});
+        this.reset = html("button", {disabled: ""}, "Zoom out");
+        this.reset.onclick = () => this.zoom(null);
+        this.element = html("section", {class: "card timeline"},
+            html("div", {class: "bar"}, html("h2", {}, "Over time"),
+                html("span", {class: "caption"}, "Drag across a chart to zoom all; hold Shift to pan."), this.clock,
+                this.reset),
+            labels.length > 1 && html("div", {class: "runs labels"}, ...labels.map(label => html("h3", {}, label))),
+            ...this.rows.map((panels, i) => html("div", {class: "plot"},
+                html("h3", {}, PLOTS[i].title), html("span", {class: "caption"}, PLOTS[i].caption),
+                html("div", {class: "runs"}, ...panels.map(({element}) => element)))));
+        // Dygraphs would zoom out to one run's own time, and not to that of all.
+        this.element.addEventListener("dblclick", event => {
+            event.stopPropagation();
+            this.zoom(null);
+        }, true);
+    }
+
+    /**
+     * A name keeps its colour from panel to panel, unless that would clash.
+     * @param {SeriesKind} kind @param {Line[]} lines
+     */
+    colour(kind, lines) {
+        const free = new Set(PALETTE);
+
+        for (const line of lines) {
+            const known = this.colours.get(`${kind} ${line.name}`);
+            if (!line.colour && known && free.delete(known))
+                line.colour = known;
+        }
+        lines.filter(({colour}) => !colour).forEach((line, i) => {
+            line.colour = [...free, ...PALETTE][i % (free.size + PALETTE.length)];
+            this.colours.set(`${kind} ${line.name}`, line.colour);
+        });
+    }
+
+    /**
+     * The element must be in the document by now.
+     * @param {Samples[]} runs @param {Span} whole
+     */
+    show(runs, whole) {
+        this.runs = runs;
+        this.whole = [whole[0], Math.max(whole[1], whole[0] + 1)];
+        this.refresh();
+    }
+
+    refresh() {
+        this.zoom(this.zoomed);
+    }
+
+    /** @param {Span | null} zoomed */
+    zoom(zoomed) {
+        const span = zoomed || this.whole;
+
+        this.zoomed = zoomed;
+        this.reset.disabled = !zoomed;
+        this.drawing = true;
+        for (const panels of this.rows) {
+            panels.forEach((panel, run) => panel.take(this.runs[run], span));
+            const top = highest(panels.map(panel => panel.top(span)));
+            panels.forEach(panel => panel.draw([span[0], span[1]], top));
+        }
+        this.drawing = false;
+        this.point(null);
+    }
+
+    /**
+     * Panning has no callback of its own.
+     * @param {Span} span
+     */
+    follow(span) {
+        const shown = this.zoomed || this.whole;
+
+        if (!this.drawing && (span[0] !== shown[0] || span[1] !== shown[1]))
+            requestAnimationFrame(() => this.zoom([span[0], span[1]]));
+    }
+
+    /** @param {number | null} ns */
+    point(ns) {
+        const [from, to] = this.zoomed || this.whole, at = ns !== null && ns >= from && ns <= to ? ns : null;
+
+        this.clock.textContent = at === null ? "" : formatTime(at, 5);
+        this.rows.flat().forEach(panel => panel.point(at));
+    }
+}

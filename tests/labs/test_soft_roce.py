@@ -39,8 +39,7 @@ def test_incast_is_paused_and_slowed_and_loses_nothing(own_runtime_directory):
 
 
 def test_without_pfc_and_ecn_rxe_sees_loss():
-    result = harness.run(INCAST, "switch.pfc=off", "switch.ecn=off", "traffic.0.size=640KiB",
-                         "traffic.0.qps=1", engine="kernel", timeout=900)
+    result = harness.run(INCAST, "switch.pfc=off", "switch.ecn=off", engine="kernel", timeout=900)
     assert result["totals"]["drops"] > 0 and result["totals"]["pause_frames"] == 0
     assert rxe_losses(result) > 0
     assert sum(flow["retransmitted_packets"] for flow in result["flows"]) > 0

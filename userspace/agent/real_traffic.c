@@ -9,7 +9,7 @@
 
 /* In wall time. Flows have exact times of their own; this only bounds how late the run ends. */
 #define LOOK_EVERY_NS 2000000
-#define PREPARE_REST_MS 2
+#define PREPARE_REST_MS 20
 
 struct real_traffic {
 	struct service service;

@@ -18,7 +18,9 @@ mount -t proc proc /machine/proc
 mount -t sysfs sysfs /machine/sys
 mount -t devtmpfs devtmpfs /machine/dev
 mount -t tmpfs -o mode=755 tmpfs /machine/run
-mkdir -p /machine/dev/pts /machine/dev/shm
+mkdir -p /machine/dev/pts /machine/dev/shm /machine/dev/net
+# Opening it loads the module.
+mknod /machine/dev/net/tun c 10 200
 mkdir -m 1777 /machine/run/tmp
 mount -t devpts devpts /machine/dev/pts
 mount -t tmpfs tmpfs /machine/dev/shm

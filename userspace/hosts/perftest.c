@@ -14,6 +14,8 @@
 #define PREPARE_TIMEOUT_MS 300000
 #define CLOSE_TIMEOUT_MS 60000
 #define CHECK_EVERY_MS 20
+/* The first, and seven retries. */
+#define TRIES 8
 #define QUOTED_BYTES 400
 
 static int open_bypass(const struct perftest *perftest, struct error *err)
@@ -242,7 +244,7 @@ static void release(struct perftest *perftest, struct transfer *transfer)
 	if (monotonic_ms() - transfer->changed_ms > transfer->timeout_ms)
 		notice("%s waited for its start for longer than rxe's timeout, so it will send "
 		       "some "
-		       "packets twice; raise nic.timeout",
+		       "packets twice; the machine is overloaded",
 		       lab->nodes[transfer->plan->from].name);
 	for (u32 i = 0; i < transfer->slot_count; i++)
 		perftest->io.submit(perftest->io.context,
@@ -317,7 +319,7 @@ static int record_flows(struct perftest *perftest, struct transfer *transfer,
 static int follow(struct perftest *perftest, struct transfer *transfer, struct traffic *traffic,
 		  bool thorough, struct error *err)
 {
-	u64 tries = perftest->lab->nodes[transfer->plan->from].nic.retries + 1ULL, acked = 0;
+	u64 acked = 0;
 
 	for (u32 i = 0; i < transfer->slot_count; i++)
 		acked += min_u64(perftest->tables->qps[transfer->slots[i]].acked_packets,
@@ -330,7 +332,7 @@ static int follow(struct perftest *perftest, struct transfer *transfer, struct t
 		transfer->changed_ms = monotonic_ms();
 	transfer->acked_packets = acked;
 	/* ib_write_bw asks for seven retries, which rxe takes to mean for ever. */
-	if (monotonic_ms() - transfer->changed_ms > tries * transfer->timeout_ms)
+	if (monotonic_ms() - transfer->changed_ms > TRIES * transfer->timeout_ms)
 		return record_flows(perftest, transfer, traffic, FLOW_FAILED, "retry_exceeded",
 				    err);
 	return check_ends(perftest, transfer, err);

@@ -181,14 +181,12 @@ u32 transfer_timeout_code(const struct lab *lab, const struct transfer_plan *pla
 	double wall_ms_per_ps = dilation / PS_PER_MS;
 	u64 least_ms =
 		may_lose(lab, plan->workload->priority) ? LOSSY_TIMEOUT_MS : LOSSLESS_TIMEOUT_MS;
-	u64 own_ms = (u64)((double)lab->nodes[plan->from].nic.timeout_ps * wall_ms_per_ps);
 	/* The timer runs while the first packets wait for the start, and the clock may fall behind.
 	 */
 	u64 waiting_ms = (u64)(2 * (double)plan->workload->start_ps * wall_ms_per_ps);
 	u32 code = 1;
 
-	while (code < MAX_TIMEOUT_CODE &&
-	       transfer_timeout_ms(code) < max_u64(least_ms, own_ms) + waiting_ms)
+	while (code < MAX_TIMEOUT_CODE && transfer_timeout_ms(code) < least_ms + waiting_ms)
 		code++;
 	return code;
 }
@@ -221,11 +219,12 @@ int transfer_start_end(struct transfer_end *end, const struct lab *lab, struct h
 	end->output = memfd_create("ib_write_bw", MFD_CLOEXEC);
 	if (end->output < 0)
 		return fail_errno(err, "cannot make a file for the output of ib_write_bw");
-	/* It has no events for WRITEs, and so spins. Being nice, it yields to rxe and the fabric.
-	 */
+	/* It has no events for WRITEs, and so spins. A guest's one CPU must go to rxe first. */
+	const char *niceness = hosts->all[host].in_guest ? "19" : "0";
+
 	return host_start(hosts, host,
-			  WORDS("nice", "-n", "19", "ib_write_bw", "--CPU-freq", "--noPeak", "-d",
-				hosts->all[host].rdma_device, "-x", RXE_IPV4_GID_INDEX, "-p",
+			  WORDS("nice", "-n", niceness, "ib_write_bw", "--CPU-freq", "--noPeak",
+				"-d", hosts->all[host].rdma_device, "-x", RXE_IPV4_GID_INDEX, "-p",
 				port.text, "-m", mtu.text, "-s", size.text, "-n", count.text, "-q",
 				qps.text, "-u", timeout.text, "--tclass", class.text,
 				client ? server.text : NULL),

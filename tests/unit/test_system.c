@@ -8,12 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
 #include "base/file.h"
 #include "base/memory.h"
 #include "system/evict.h"
 #include "system/process.h"
+
+/* Last, because of its fail() macro. */
+#include <cmocka.h>
 
 #define PATIENCE_MS 60000
 

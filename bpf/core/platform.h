@@ -21,6 +21,7 @@
 
 #define ROUTINE __attribute__((noinline))
 #define RARE_ROUTINE ROUTINE
+#define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("clang loop unroll(disable)")
 /* Hides what the compiler knows of a value, so that a check meant for the verifier stays. */
 #define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
@@ -59,6 +60,7 @@ struct dp_clock clock_state;
 
 #define ROUTINE static inline
 #define RARE_ROUTINE static __attribute__((noinline))
+#define UNROLL
 #define NO_UNROLL
 #define OPAQUE(variable) ((void)0)
 #define PREFETCH(address) __builtin_prefetch(address)

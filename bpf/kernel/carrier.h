@@ -8,6 +8,7 @@ struct flush {
 	struct __sk_buff *carrier;
 	/* Above 0, the carrier is a built frame of this length: zeros from head to trailer. */
 	u32 built_bytes;
+	bool short_pass;
 };
 
 /* Growing a carrier fills it with zeros, which is all the payload that a built frame needs. */
@@ -57,13 +58,30 @@ INLINE void wire_post(u32 port, u32 id)
 	CLOCK->wire_sent++;
 }
 
+/*
+ * Every clone costs a new buffer as large as the carrier has ever been. So short frames go in a
+ * first pass, while it is still small, except those that are behind a long frame on their link.
+ */
+INLINE bool goes_in_this_pass(const struct flush *flush, struct dp_crossing *crossing,
+			      struct dp_port *port)
+{
+	u8 stamp = CLOCK->ticks;
+
+	if (!flush->short_pass)
+		return crossing->deferred;
+	if (frame_at(crossing->frame)->packet.bytes > HEAD_BYTES)
+		port->deferring_tick = stamp;
+	crossing->deferred = port->deferring_tick == stamp;
+	return !crossing->deferred;
+}
+
 static long carrier_send(u32 position, struct flush *flush)
 {
-	const struct dp_crossing *crossing = crossing_at(position);
-	const struct dp_port *port = port_at(crossing->port);
+	struct dp_crossing *crossing = crossing_at(position);
+	struct dp_port *port = port_at(crossing->port);
 	long failed;
 
-	if (crossing->inbound)
+	if (crossing->inbound || !goes_in_this_pass(flush, crossing, port))
 		return 0;
 	failed = carrier_resize(flush, frame_at(crossing->frame));
 	failed |= carrier_fill(flush->carrier, crossing->frame);

@@ -42,7 +42,7 @@ static long event_step(u32 step __attribute__((unused)), void *unused __attribut
 SEC("tc")
 int rocelab_tick(struct __sk_buff *carrier)
 {
-	struct flush flush = { carrier };
+	struct flush flush = { carrier, .short_pass = true };
 
 	/* The veths nearly always deliver before the next carrier, but not every time. */
 	if (CLOCK->stopped || CLOCK->fault ||
@@ -51,6 +51,8 @@ int rocelab_tick(struct __sk_buff *carrier)
 	tick_begin();
 	bpf_loop(MAX_CHORES, chore_step, NULL, 0);
 	bpf_loop(MAX_EVENTS, event_step, NULL, 0);
+	bpf_loop(CLOCK->outbox_count, carrier_send, &flush, 0);
+	flush.short_pass = false;
 	bpf_loop(CLOCK->outbox_count, carrier_send, &flush, 0);
 	return TC_ACT_STOLEN;
 }

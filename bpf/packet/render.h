@@ -6,7 +6,8 @@
 
 /* The CRC register after the eight bytes of ones that stand for InfiniBand's local route header. */
 #define ICRC_SEED 0xdebb20e3U
-#define MAX_ICRC_HEADER_BYTES (IPV6_BYTES + UDP_BYTES + BTH_BYTES + RETH_BYTES)
+#define MIN_ICRC_HEADER_BYTES (IPV4_BYTES + UDP_BYTES + BTH_BYTES)
+#define MAX_ICRC_HEADER_BYTES (IPV6_BYTES + UDP_BYTES + BTH_BYTES) /* or less: IPv4 and a RETH */
 #define REMOTE_KEY 0x1000
 
 INLINE u32 crc_shift(const struct dp_crc_shift *shift, u32 crc)
@@ -19,14 +20,18 @@ INLINE u32 crc_shift(const struct dp_crc_shift *shift, u32 crc)
 ROUTINE u32 icrc_of(u32 id, u32 offset, u32 header_bytes, u32 zero_bytes)
 {
 	const struct dp_crc_shift *word_shift = crc_shift_at(0);
-	struct dp_head *head = head_at(id);
+	const u32 *words = (const u32 *)(head_at(id)->bytes + ETH_BYTES +
+					 (offset > ETH_BYTES ? VLAN_BYTES : 0));
 	u32 crc = ICRC_SEED;
 
+	UNROLL
+	for (u32 i = 0; i < MAX_ICRC_HEADER_BYTES / 4; i++) {
+		if (i >= MIN_ICRC_HEADER_BYTES / 4 && 4 * i >= header_bytes)
+			break;
+		crc = crc_shift(word_shift, crc ^ words[i]);
+	}
 	NO_UNROLL
-	for (u32 at = 0; at < MAX_ICRC_HEADER_BYTES && at < header_bytes; at += 4)
-		crc = crc_shift(word_shift, crc ^ *(u32 *)head_header(head, offset + at));
-	NO_UNROLL
-	for (u32 bit = 0; bit < CRC_SHIFTS; bit++) {
+	for (u32 bit = 0; bit < CRC_SHIFTS && zero_bytes; bit++) {
 		OPAQUE(zero_bytes);
 		if (zero_bytes & 4)
 			crc = crc_shift(crc_shift_at(bit), crc);

@@ -197,6 +197,8 @@ ROUTINE u32 queue_pop(u32 index, u32 priority)
 	struct dp_frame *frame = frame_at(id);
 
 	queue->frames.head = frame->next;
+	/* In a deep queue a frame has left the cache by the time its turn comes. */
+	PREFETCH(frame_at(frame->next));
 	queue_note_if_empty(port, queue, priority);
 	queue_set_depth(port, queue, queue->depth_bytes - frame->buffer_bytes);
 	if (frame->flags & FRAME_LOSSLESS)

@@ -75,7 +75,8 @@ struct dp_crossing {
 	u64 time_ps;
 	u32 frame;
 	u16 port;
-	bool inbound; /* came in through an external port */
+	bool inbound;  /* came in through an external port */
+	bool deferred; /* to the second pass over the outbox */
 };
 
 /* The frames that a fabric port is about to receive, in order. tc writes, and XDP reads. */

@@ -52,8 +52,9 @@ struct dp_port {
 	u8 credit_mask; /* lossless by credits */
 	u8 pfc_due_mask;
 	u8 credit_due_mask;
-	u8 discard_mask; /* being flushed by the watchdog */
-	u8 xoff_mask;	 /* groups that want their sender paused */
+	u8 discard_mask;   /* being flushed by the watchdog */
+	u8 xoff_mask;	   /* groups that want their sender paused */
+	u8 deferring_tick; /* the low bits of the last tick that sent a long frame here */
 
 	u64 queued_bytes;
 	u64 busy_ps;

@@ -26,7 +26,11 @@ struct agent_options {
 	enum engine_kind engine;
 	/* The lab stays up when its traffic is over, and its state outlives this process. */
 	bool persistent;
+	bool resumed;		 /* set by agent_resume() */
+	u64 journal_limit_bytes; /* 0 for the default */
 };
+
+#define LEAST_JOURNAL_BYTES 4096
 
 struct agent {
 	struct agent_options options;
@@ -36,12 +40,20 @@ struct agent {
 	struct hosts *hosts;	     /* likewise */
 	struct fabric *fabric;
 	struct traffic *traffic;
-	struct workload **started; /* since the lab came up */
+	struct traffic_capacity capacity;
+	struct workload **started; /* on the running lab */
 	u32 started_count;
+	/* Ended traffic is forgotten when the journal starts anew: the lab's own, and so many more.
+	 */
+	bool own_traffic_forgotten;
+	u32 forgotten_count;
+	struct journal *journal; /* only if persistent */
+	struct lab *loaded_lab;	 /* first_lab, if it came from the journal */
 	struct pacer pacer;
 	struct health health;
 
 	u32 next_event;
+	u32 reports_taken; /* of the last tick, by an agent that then died */
 	u64 reroute_ps;
 	u64 traffic_end_ps; /* NEVER_PS while traffic runs */
 	u64 drain_ps;	    /* when next to see whether the last frames have left */
@@ -61,6 +73,12 @@ void agent_catch_signals(void);
 
 /* Refuses what cannot work before it creates anything. `lab` must outlive the agent. */
 struct agent *agent_new(const struct lab *lab, struct agent_options options, struct error *err);
+/*
+ * Takes over the persistent lab of this name, or the only one, whose agent has died. If `expected`
+ * is given, the lab must have been built from the same file. A failure leaves the lab as it was.
+ */
+struct agent *agent_resume(const char *name, const struct lab *expected,
+			   struct agent_options options, struct error *err);
 /* Removes a transient lab from the machine, and leaves a persistent one. */
 void agent_free(struct agent *agent);
 void agent_freep(struct agent **agent);
@@ -81,11 +99,17 @@ int agent_run(struct agent *agent, struct error *err);
 int agent_change(struct agent *agent, char *const *assignments, size_t count, const char *node,
 		 struct error *err);
 
-/* `entry` is one entry of a `traffic` list, as YAML. The result lives as long as the agent. */
+/* `entry` is one entry of a `traffic` list, as YAML. The result lasts until the next call. */
 const struct workload *agent_start_traffic(struct agent *agent, const char *entry,
 					   struct error *err);
 /* With NULL, stops all. */
 int agent_stop_traffic(struct agent *agent, const char *name, struct error *err);
+/* The lab's own workloads are numbered first, and then those started. NULL if it is forgotten. */
+const struct workload *agent_workload(const struct agent *agent, u32 number);
+bool agent_workload_runs(const struct agent *agent, u32 number);
+
+/* As pacer_set(), but it survives the agent's death. */
+void agent_pace(struct agent *agent, double dilation, bool paused);
 
 static inline u64 agent_now_ps(const struct agent *agent)
 {

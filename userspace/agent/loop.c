@@ -8,6 +8,8 @@
 #include <poll.h>
 #include <sys/prctl.h>
 
+#include "agent/inputs.h"
+
 #define SERVE_INTERVAL_NS 2000000ULL
 #define LONGEST_SLEEP_NS 100000000ULL
 /* Going to sleep and waking again takes about this long. */
@@ -42,10 +44,12 @@ static int play_timeline(struct agent *agent, struct error *err)
 		if (!agent->options.persistent)
 			return -1;
 		notice("an event of the lab was left out: %s", err->text);
+		input_note(agent, ENTRY_EVENT_SKIPPED, 0, NULL, 0);
 	}
 	if (agent->reroute_ps > now_ps)
 		return 0;
 	agent->reroute_ps = NEVER_PS;
+	input_note(agent, ENTRY_REROUTE, 0, NULL, 0);
 	return fabric_reroute(agent->fabric, agent->lab, err);
 }
 
@@ -107,7 +111,7 @@ static int do_what_is_due(struct agent *agent, struct error *err)
 	if (play_timeline(agent, err))
 		return -1;
 	if (traffic_next_ps(agent->traffic) <= now_ps &&
-	    traffic_advance(agent->traffic, now_ps, err))
+	    input_to_traffic(agent, ENTRY_ADVANCE, 0, NULL, 0, err))
 		return -1;
 	FOR_EACH_SERVICE(service, agent)
 		if (service->due_ps && service->due_ps <= now_ps &&
@@ -147,10 +151,11 @@ static int take_reports(struct agent *agent, struct error *err)
 {
 	const struct dp_tables *tables = agent->fabric->tables;
 
-	for (u32 i = 0; i < tables->clock->report_count; i++) {
+	for (u32 i = agent->reports_taken; i < tables->clock->report_count; i++) {
 		const struct report *report = &tables->reports[i];
 
-		if (report->kind <= REPORT_FAILED && traffic_handle(agent->traffic, report, err))
+		if (report->kind <= REPORT_FAILED &&
+		    input_to_traffic(agent, ENTRY_REPORT, i, report, sizeof(*report), err))
 			return -1;
 		if (report->kind == REPORT_STORM_DETECTED)
 			health_note_storm(&agent->health, tables, report);
@@ -158,7 +163,7 @@ static int take_reports(struct agent *agent, struct error *err)
 			if (service->on_report)
 				service->on_report(service, agent, report);
 	}
-	tables->clock->report_count = 0;
+	tables->clock->report_count = agent->reports_taken = 0;
 	return 0;
 }
 
@@ -220,6 +225,7 @@ static int serve(struct agent *agent, bool woken, struct error *err)
 	if (!woken && now_ns - agent->served_wall_ns < SERVE_INTERVAL_NS)
 		return 0;
 	agent->served_wall_ns = now_ns;
+	input_limit_journal(agent);
 	if (agent_interrupted)
 		agent->ending = ENDING_INTERRUPTED;
 	FOR_EACH_SERVICE(service, agent)
@@ -255,7 +261,7 @@ int agent_run(struct agent *agent, struct error *err)
 
 	prctl(PR_SET_TIMERSLACK, SHORTEST_SLEEP_NS / 10);
 	pacer_set(&agent->pacer, agent->pacer.dilation, agent->pacer.paused, agent_now_ps(agent));
-	failed = run_to_end(agent, err);
+	failed = agent->options.resumed && take_reports(agent, err) ? -1 : run_to_end(agent, err);
 	if (failed)
 		agent->ending = ENDING_ERROR;
 	FOR_EACH_SERVICE(service, agent)

@@ -95,3 +95,19 @@ int real_traffic_start(struct agent *agent, struct traffic_io io, struct error *
 	agent_add_service(agent, &real->service);
 	return prepare(perftest, agent, err) ? -1 : advance(&real->service, agent, err);
 }
+
+bool real_traffic_runs(const struct agent *agent)
+{
+	const struct service *service = agent_find_service(agent, free_service);
+
+	return service && service->busy;
+}
+
+int real_traffic_stop(struct agent *agent, struct error *err)
+{
+	struct service *service = agent_find_service(agent, free_service);
+
+	if (!service)
+		return 0;
+	return finish(service, agent, err) ? -1 : advance(service, agent, err);
+}

@@ -1,47 +1,126 @@
 // SPDX-License-Identifier: MIT
 #include "agent/daemon.h"
+#include "agent/journal.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/lab_argument.h"
 #include "control/services.h"
+#include "metrics/metrics.h"
 
-static struct agent *start_agent(void *lab, struct error *err)
+struct launch {
+	const struct lab *lab; /* NULL to resume whatever is there */
+	const char *name;
+	bool paused;
+	struct agent_options agent;
+	struct service_options services;
+};
+
+static void announce(const struct agent *agent)
 {
-	struct agent_options options = { .engine = ENGINE_KERNEL, .persistent = true };
-	struct agent *agent = agent_new(lab, options, err);
+	const char *name = runtime_name(agent->runtime);
 
-	if (agent && services_start(agent, &(struct service_options){ 0 }, err))
-		return agent_abandon(agent);
-	if (agent)
+	if (agent->options.resumed)
+		printf("%s carries on from %s of fabric time.\n", name,
+		       format_time(agent_now_ps(agent)).text);
+	else
 		printf("%s is up, at a dilation of %g and with %s of maps. Its links are in the "
 		       "namespace %s.\n",
-		       runtime_name(agent->runtime), agent->pacer.dilation,
-		       format_bytes(agent->fixed_bytes).text,
+		       name, agent->pacer.dilation, format_bytes(agent->fixed_bytes).text,
 		       runtime_fabric_namespace(agent->runtime));
+	if (metrics_address(agent))
+		printf("Its metrics are at http://%s/metrics\n", metrics_address(agent));
+	if (agent->pacer.paused)
+		printf("Its clock is paused until 'rocelab pace continue'.\n");
+}
+
+static bool lacks_agent(const char *name)
+{
+	CLEANUP(runtime_closep) struct runtime *runtime = runtime_open(name, &(struct error){ 0 });
+
+	return runtime && journal_is_orphaned(runtime);
+}
+
+static struct agent *start_agent(void *context, struct error *err)
+{
+	const struct launch *launch = context;
+	struct agent *agent = !launch->lab || lacks_agent(launch->name)
+				      ? agent_resume(launch->name, launch->lab, launch->agent, err)
+				      : agent_new(launch->lab, launch->agent, err);
+
+	if (!agent)
+		return NULL;
+	if (services_start(agent, &launch->services, err))
+		return agent_abandon(agent);
+	if (launch->paused)
+		agent_pace(agent, agent->pacer.dilation, true);
+	announce(agent);
 	return agent;
+}
+
+static int read_options(const struct cli_args *args, struct launch *launch, struct error *err)
+{
+	const char *limit = cli_value(args, "journal"), *address = cli_value(args, "metrics");
+	bool resume = cli_flag(args, "resume");
+
+	*launch = (struct launch){ .name = cli_value(args, "lab"),
+				   .paused = cli_flag(args, "paused"),
+				   .agent = { .engine = ENGINE_KERNEL, .persistent = true },
+				   .services = { .metrics_address = address } };
+	if (resume == !!cli_operands(args).count)
+		return refuse(err, "give either a LAB to build, or --resume");
+	if (resume && cli_values(args, "set").count)
+		return refuse(err,
+			      "--resume keeps the lab's settings; change them with 'rocelab set'");
+	if (!resume && launch->name)
+		return refuse(err, "--lab goes with --resume; name a new lab with --set name=NAME");
+	if (limit && parse_bytes(limit, &launch->agent.journal_limit_bytes, err))
+		return error_prefix(err, "--journal: ");
+	if (limit && launch->agent.journal_limit_bytes < LEAST_JOURNAL_BYTES)
+		return refuse(err, "--journal must be at least %s",
+			      spell_bytes(LEAST_JOURNAL_BYTES).text);
+	return address ? metrics_check_address(address, err) : 0;
 }
 
 static int bring_up(const struct cli_args *args, struct error *err)
 {
-	CLEANUP(lab_freep) struct lab *lab = lab_argument(args, err);
+	CLEANUP(lab_freep) struct lab *lab = NULL;
+	struct launch launch;
 
-	if (!lab)
+	if (read_options(args, &launch, err))
 		return -1;
-	if (lab->duration_ps != NEVER_PS)
-		notice("the lab's duration applies to 'run' only; this lab stays up until 'down'");
-	return daemon_start(start_agent, lab, err);
+	if (cli_operands(args).count) {
+		launch.lab = lab = lab_argument(args, err);
+		if (!lab)
+			return -1;
+		launch.name = lab->name;
+		if (lab->duration_ps != NEVER_PS)
+			notice("the lab's duration applies to 'run' only; this lab stays up until "
+			       "'down'");
+	}
+	return daemon_start(start_agent, &launch, err);
 }
 
-static const struct cli_option up_options[] = { CLI_OPTION_SET, { 0 } };
+static const struct cli_option up_options[] = {
+	CLI_OPTION_SET,
+	{ "metrics", 0, "[ADDRESS:]PORT", "serve Prometheus metrics; on loopback unless told",
+	  false },
+	{ "paused", 0, NULL, "hold the clock until 'rocelab pace continue'", false },
+	{ "resume", 0, NULL, "start a new agent for a lab whose agent has died", false },
+	CLI_OPTION_LAB,
+	{ "journal", 0, "SIZE", "keep at most this much for --resume to replay (256MiB)", false },
+	{ 0 },
+};
 
 const struct cli_command up_command = {
 	.name = "up",
-	.operands = "LAB",
+	.operands = "[LAB]",
 	.summary = "Build a fabric on the kernel engine and keep it running",
-	.details = "The lab's traffic plays at once. The fabric stays until 'rocelab down'.",
-	.examples = "sudo rocelab up lab.yaml\nsudo rocelab exec h1 -- ping 10.0.2.2",
+	.details = "The lab's traffic plays at once. The fabric stays until 'rocelab down'.\n"
+		   "If the same lab is up already but its agent has died, this resumes it.",
+	.examples =
+		"sudo rocelab up lab.yaml --metrics 9464\nsudo rocelab exec h1 -- ping 10.0.2.2\n"
+		"sudo rocelab up --resume",
 	.options = up_options,
-	.min_operands = 1,
 	.max_operands = 1,
 	.run = bring_up,
 };

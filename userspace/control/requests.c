@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The table of requests, and those that change a lab. */
+/* The table of requests, and those that concern a lab as a whole. */
 #include <string.h>
 #include <unistd.h>
 
 #include "base/json.h"
 #include "base/memory.h"
 #include "control/control.h"
+#include "metrics/metrics.h"
 
 #define MAX_DILATION 1e12
 
@@ -44,6 +45,7 @@ int request_status(struct control_call *call, struct error *err)
 	json_set_count(call->reply, "hosts", agent->lab->host_count);
 	json_set_count(call->reply, "switches", agent->lab->node_count - agent->lab->host_count);
 	json_set_count(call->reply, "now_ns", agent_now_ps(agent) / PS_PER_NS);
+	json_set_text(call->reply, "metrics", metrics_address(agent));
 	json_set_real(call->reply, "dilation", agent->pacer.dilation);
 	json_object_set_new(call->reply, "paused", json_boolean(agent->pacer.paused));
 	return 0;
@@ -80,24 +82,25 @@ int request_pace(struct control_call *call, struct error *err)
 			      MAX_DILATION);
 	if (paused && !json_is_boolean(paused))
 		return refuse(err, "'paused' must be true or false");
-	pacer_set(&agent->pacer, dilation, paused ? json_is_true(paused) : agent->pacer.paused,
-		  agent_now_ps(agent));
+	agent_pace(agent, dilation, paused ? json_is_true(paused) : agent->pacer.paused);
 	return request_status(call, err);
 }
 
-int request_traffic_start(struct control_call *call, struct error *err)
+/* Takes over `text`, which is NULL after a failure. */
+static int reply_with_text(struct control_call *call, char *text)
 {
-	const struct workload *workload =
-		agent_start_traffic(call->agent, json_get_text(call->request, "entry"), err);
+	CLEANUP(freep) char *owned = text;
 
-	if (!workload)
-		return -1;
-	json_set_text(call->reply, "name", workload->name);
-	json_set_count(call->reply, "now_ns", agent_now_ps(call->agent) / PS_PER_NS);
-	return 0;
+	json_set_text(call->reply, "text", owned);
+	return owned ? 0 : -1;
 }
 
-int request_traffic_stop(struct control_call *call, struct error *err)
+int request_save(struct control_call *call, struct error *err)
 {
-	return agent_stop_traffic(call->agent, optional_text(call, "name"), err);
+	return reply_with_text(call, doc_text(call->agent->lab->doc, err));
+}
+
+int request_metrics(struct control_call *call, struct error *err)
+{
+	return reply_with_text(call, metrics_text(call->agent, err));
 }

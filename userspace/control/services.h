@@ -5,7 +5,8 @@
 #include "agent/agent.h"
 
 struct service_options {
-	const char *metrics_address; /* "[ADDRESS:]PORT" of the Prometheus endpoint; or NULL */
+	/* "[ADDRESS:]PORT" of the Prometheus endpoint. With NULL, a resumed lab keeps its own. */
+	const char *metrics_address;
 };
 
 int services_start(struct agent *agent, const struct service_options *options, struct error *err);

@@ -27,6 +27,8 @@ char *doc_lookup(const struct doc *doc, const char *path);
 
 /* Writes YAML that loads back to the same lab under any name, from any directory. */
 int doc_write(const struct doc *doc, FILE *out, struct error *err);
+/* The same, as text to be freed. */
+char *doc_text(const struct doc *doc, struct error *err);
 
 /* For importers, which build a lab as JSON. `origin` is as for doc_parse(). */
 struct doc *doc_from_json(const json_t *json, const char *origin, struct error *err);

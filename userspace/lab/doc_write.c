@@ -99,3 +99,17 @@ int doc_write(const struct doc *doc, FILE *out, struct error *err)
 		return -1;
 	return emit_document(copy->root, false, out) ? 0 : fail_errno(err, "cannot write the lab");
 }
+
+char *doc_text(const struct doc *doc, struct error *err)
+{
+	CLEANUP(freep) char *text = NULL;
+	size_t bytes;
+	FILE *out = open_memstream(&text, &bytes);
+	int failed;
+
+	if (!out)
+		return fail_errno(err, "cannot write the lab"), NULL;
+	failed = doc_write(doc, out, err);
+	fclose(out);
+	return failed ? NULL : xstrdup(text);
+}

@@ -145,6 +145,8 @@ struct lab *lab_change(const struct lab *lab, char *const *assignments, size_t c
 /* Reads one entry of a `traffic` list, to start on a running lab. */
 int lab_parse_workload(const struct lab *lab, const char *text, struct workload *workload,
 		       struct error *err);
+/* The same entry as one line, to be freed, with the points of any `sizes` file written into it. */
+char *workload_standalone(const char *text, struct error *err);
 /* Frees what it holds, not the struct itself. */
 void workload_free(struct workload *workload);
 

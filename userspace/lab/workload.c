@@ -347,6 +347,15 @@ int lab_parse_workload(const struct lab *lab, const char *text, struct workload 
 	return -1;
 }
 
+char *workload_standalone(const char *text, struct error *err)
+{
+	CLEANUP(doc_freep) struct doc *doc = doc_parse(text, strlen(text), "traffic", err);
+	CLEANUP(node_releasep)
+	struct doc_node *map = doc ? sizes_inline(doc->root, doc->directory, err) : NULL;
+
+	return map ? node_spell(map) : NULL;
+}
+
 void workload_free(struct workload *workload)
 {
 	free(workload->name);

@@ -224,6 +224,11 @@ bool traffic_done(const struct traffic *traffic)
 	return !traffic->plays_unended;
 }
 
+bool traffic_is_playing(const struct traffic *traffic, u32 number)
+{
+	return number < traffic->play_count && traffic->plays[number]->holds;
+}
+
 int traffic_record(struct traffic *traffic, const struct flow_record *record, struct error *err)
 {
 	if (record->workload >= traffic->play_count || !lab_is_host(traffic->lab, record->from) ||

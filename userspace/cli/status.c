@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+#include "agent/journal.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "cli/cli.h"
+#include "control/client.h"
+#include "control/columns.h"
+
+static const struct listing listings[] = {
+	{ NULL, "labs", "No lab is running.",
+	  COLUMNS({ "Lab", "name" }, { "State", "state" }, { "Agent", "pid" }, { "Hosts", "hosts" },
+		  { "Switches", "switches" }, { "Fabric time", "now_ns", CELL_TIME },
+		  { "Dilation", "dilation" }, { "Namespace", "namespace" },
+		  { "Metrics", "metrics" }) },
+	{ 0 },
+};
+
+static void add_lab(json_t *list, const char *name)
+{
+	struct error ignored;
+	CLEANUP(runtime_closep) struct runtime *runtime = runtime_open(name, &ignored);
+	const char *state;
+	json_t *row;
+
+	/* It has gone since it was listed. */
+	if (!runtime)
+		return;
+	row = control_ask(name, json_pack("{ss}", "request", "status"), &ignored);
+	if (row)
+		state = json_has(row, "paused") ? "paused" : "running";
+	else if (!runtime_is_persistent(runtime))
+		state = "transient";
+	else
+		state = journal_is_orphaned(runtime) ? "no agent" : "starting";
+	row = row ?: json_pack("{ss}", "name", name);
+	json_set_text(row, "state", state);
+	json_set_text(row, "namespace", runtime_fabric_namespace(runtime));
+	json_array_append_new(list, row);
+}
+
+static int run_status(const struct cli_args *args, struct error *err)
+{
+	CLEANUP(name_list_free) struct name_list labs = { 0 };
+	json_auto_t *all = json_pack("{s[]}", "labs");
+
+	if (runtime_list(&labs, err))
+		return -1;
+	for (size_t i = 0; i < labs.count; i++)
+		add_lab(json_object_get(all, "labs"), labs.names[i]);
+	listings_print(listings, all, cli_flag(args, "json"), stdout);
+	return STATUS_OK;
+}
+
+const struct cli_command status_command = {
+	.name = "status",
+	.operands = "",
+	.summary = "List the labs that are up on this machine",
+	.details =
+		"A transient lab belongs to 'rocelab run'. One with no agent stands still until\n"
+		"'rocelab up --resume'.",
+	.examples = "sudo rocelab status",
+	.options = (const struct cli_option[]){ CLI_OPTION_JSON, { 0 } },
+	.run = run_status,
+};

@@ -4,7 +4,21 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "cli/cli.h"
+
+/* Each option's help starts with the format that it belongs to. */
+static const struct cli_option import_options[] = {
+	{ "settings-only", 0, NULL, "sonic: print only the switch block, for another topology",
+	  false },
+	{ "speed", 0, "RATE", "sonic: of the ports that have none in PORT", false },
+	{ "cell", 0, "SIZE", "sonic: the chip's buffer cell, such as 208B", false },
+	{ "buffer", 0, "SIZE", "sonic: the chip's whole buffer, such as 32MiB", false },
+	{ "topology", 0, "FILE", "ns3: read this in place of the config's TOPOLOGY_FILE", false },
+	{ "flows", 0, "FILE", "ns3: read this in place of the config's FLOW_FILE", false },
+	{ "dcqcn", 0, NULL, "ns3: run DCQCN in place of the config's controller", false },
+	{ 0 },
+};
 
 static int from_ns3(const struct cli_args *args, struct import *import, struct error *err)
 {
@@ -22,34 +36,61 @@ static int from_ns3(const struct cli_args *args, struct import *import, struct e
 	return import_ns3(&request, import, err);
 }
 
+static int read_quantity(const struct cli_args *args, const char *name,
+			 int (*parse)(const char *, u64 *, struct error *), u64 *value,
+			 struct error *err)
+{
+	const char *text = cli_value(args, name);
+
+	if (text && parse(text, value, err))
+		return error_prefix(err, "--%s", name);
+	return text && !*value ? refuse(err, "--%s must be above 0", name) : 0;
+}
+
+static int from_sonic(const struct cli_args *args, struct import *import, struct error *err)
+{
+	struct cli_values operands = cli_operands(args);
+	CLEANUP(freep) struct import_source *files = xcalloc(operands.count, sizeof(*files));
+	struct sonic_request request = { files, operands.count - 1,
+					 .settings_only = cli_flag(args, "settings-only") };
+
+	for (size_t i = 0; i < request.file_count; i++)
+		files[i].name = operands.items[i + 1];
+	if (read_quantity(args, "speed", parse_rate, &request.speed_bps, err) ||
+	    read_quantity(args, "cell", parse_bytes, &request.cell_bytes, err) ||
+	    read_quantity(args, "buffer", parse_bytes, &request.buffer_bytes, err))
+		return -1;
+	return import_sonic(&request, import, err);
+}
+
 static int import_lab(const struct cli_args *args, struct error *err)
 {
 	const char *format = cli_operands(args).items[0];
 	CLEANUP(import_free) struct import import = { 0 };
+	bool sonic = !strcmp(format, "sonic");
 
-	if (strcmp(format, "ns3") != 0)
-		return refuse(err, "there is no format '%s'; use ns3", format);
-	if (from_ns3(args, &import, err))
+	if (!sonic && strcmp(format, "ns3") != 0)
+		return refuse(err, "there is no format '%s'; use sonic or ns3", format);
+	for (const struct cli_option *option = import_options; option->name; option++)
+		if (cli_flag(args, option->name) && strstr(option->help, format) != option->help)
+			return refuse(err, "--%s does not apply to import %s", option->name,
+				      format);
+	if (sonic ? from_sonic(args, &import, err) : from_ns3(args, &import, err))
 		return -1;
 	import_write_notes(&import, "", stderr);
 	return import_write(&import, stdout, err);
 }
 
-static const struct cli_option import_options[] = {
-	{ "topology", 0, "FILE", "ns3: read this in place of the config's TOPOLOGY_FILE", false },
-	{ "flows", 0, "FILE", "ns3: read this in place of the config's FLOW_FILE", false },
-	{ "dcqcn", 0, NULL, "ns3: run DCQCN in place of the config's controller", false },
-	{ 0 },
-};
-
 const struct cli_command import_command = {
 	.name = "import",
-	.operands = "ns3 CONFIG",
-	.summary = "Print a runnable lab made from another system's files",
-	.details =
-		"Assumptions, and settings that are not modelled, go to standard error and into\n"
-		"the lab as comments.",
-	.examples = "rocelab import ns3 mix/config.txt --dcqcn > lab.yaml",
+	.operands = "sonic FILE... | ns3 CONFIG",
+	.summary = "Print a runnable lab made from a SONiC configuration or an HPCC ns-3 case",
+	.details = "SONiC files are merged in order. Assumptions, and settings that are not "
+		   "modelled,\n"
+		   "go to standard error and into the lab as comments.",
+	.examples = "rocelab import sonic config_db.json > lab.yaml\n"
+		    "rocelab import sonic qos.json buffers.json --speed 400Gbps --settings-only\n"
+		    "rocelab import ns3 mix/config.txt --dcqcn --topology mix/fat.txt > lab.yaml",
 	.options = import_options,
 	.min_operands = 2,
 	.max_operands = -1,

@@ -6,9 +6,9 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/notes.h"
 #include "base/text.h"
-
-#define NOTE_BYTES 600
+#include "lab/tree.h"
 
 char *source_text(const struct import_source *source, size_t max_bytes, struct error *err)
 {
@@ -20,26 +20,12 @@ char *source_text(const struct import_source *source, size_t max_bytes, struct e
 	return NULL;
 }
 
-/* Notes quote the input and end up in comments and terminals, so only plain ASCII is kept. */
-static void add_note(json_t **notes, const char *format, va_list args)
-{
-	char text[NOTE_BYTES];
-
-	vsnprintf(text, sizeof(text), format, args);
-	for (char *at = text; *at; at++)
-		if ((unsigned char)*at < ' ' || (unsigned char)*at > '~')
-			*at = '?';
-	if (!*notes)
-		*notes = json_object();
-	json_object_set_new(*notes, text, json_true());
-}
-
 void note_assumed(struct import *import, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	add_note(&import->assumed, format, args);
+	notes_add(&import->assumed, format, args);
 	va_end(args);
 }
 
@@ -48,7 +34,7 @@ void note_not_modelled(struct import *import, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	add_note(&import->not_modelled, format, args);
+	notes_add(&import->not_modelled, format, args);
 	va_end(args);
 }
 
@@ -71,16 +57,6 @@ void draft_text(json_t *map, const char *path, const char *format, ...)
 	va_end(args);
 }
 
-json_t *draft_priorities(u8 bits)
-{
-	json_t *list = json_array();
-
-	for (u32 i = 0; i < PRIORITIES; i++)
-		if (bits & BIT(i))
-			json_array_append_new(list, json_integer(i));
-	return list;
-}
-
 /* NULL if a port lacks the path. */
 static json_t *commonest(const struct draft_port *ports, size_t count, const char *path)
 {
@@ -94,6 +70,8 @@ static json_t *commonest(const struct draft_port *ports, size_t count, const cha
 
 		if (!text)
 			return NULL;
+		if (json_is_null(value))
+			continue;
 		json_set_count(votes, text, json_get_count(votes, text) + 1);
 		if (json_get_count(votes, text) > most) {
 			most = json_get_count(votes, text);
@@ -103,7 +81,7 @@ static json_t *commonest(const struct draft_port *ports, size_t count, const cha
 	return best;
 }
 
-json_t *draft_common_settings(const struct draft_port *ports, size_t count)
+static json_t *common_settings(const struct draft_port *ports, size_t count)
 {
 	json_t *common = json_object(), *value;
 	const char *path;
@@ -116,14 +94,28 @@ json_t *draft_common_settings(const struct draft_port *ports, size_t count)
 	return common;
 }
 
+static bool is_class_limit(const char *path)
+{
+	return strstr(path, "buffer.") || strstr(path, "ecn.");
+}
+
+/* A general key overrides the priorities' own in the layer beneath, so those are given again. */
 static json_t *nest(json_t *settings, const json_t *unless_in, json_t *block)
 {
+	bool general_differs = false;
 	const char *path;
 	json_t *value;
 
-	json_object_foreach(settings, path, value)
-		if (!json_equal(value, json_object_get(unless_in, path)))
+	for (int own = 0; own < 2; own++)
+		json_object_foreach(settings, path, value) {
+			if (json_is_null(value) || own != (strstr(path, "priorities.") == path))
+				continue;
+			if (json_equal(value, json_object_get(unless_in, path)) &&
+			    !(own && general_differs && is_class_limit(path)))
+				continue;
 			draft_set(block, path, json_deep_copy(value));
+			general_differs |= !own && is_class_limit(path);
+		}
 	return block;
 }
 
@@ -135,7 +127,7 @@ static bool continues_range(const struct draft_port *port, const struct draft_po
 
 void draft_port_settings(json_t *lab, const struct draft_port *ports, size_t count)
 {
-	json_auto_t *common = draft_common_settings(ports, count);
+	json_auto_t *common = common_settings(ports, count);
 
 	if (!json_object_get(lab, "switch"))
 		json_object_set_new(lab, "switch", json_object());
@@ -158,30 +150,34 @@ void draft_port_settings(json_t *lab, const struct draft_port *ports, size_t cou
 	}
 }
 
+struct lab *draft_build(const json_t *lab, const char *origin, struct error *err)
+{
+	CLEANUP(doc_freep) struct doc *doc = doc_from_json(lab, origin, err);
+	struct lab *built = doc ? lab_build(doc, err) : NULL;
+
+	if (!built)
+		error_prefix(err, "the imported lab cannot work");
+	return built;
+}
+
 int draft_finish(struct import *import, const json_t *lab, const char *origin, struct error *err)
 {
-	CLEANUP(lab_freep) struct lab *built = NULL;
+	CLEANUP(lab_freep) struct lab *built = draft_build(lab, origin, err);
 
-	import->doc = doc_from_json(lab, origin, err);
-	built = import->doc ? lab_build(import->doc, err) : NULL;
-	return built ? 0 : error_prefix(err, "the imported lab cannot work");
+	import->doc = built ? doc_clone(built->doc) : NULL;
+	return built ? 0 : -1;
 }
 
 void import_write_notes(const struct import *import, const char *prefix, FILE *out)
 {
-	const char *text;
-	json_t *unused;
-
-	json_object_foreach(import->assumed, text, unused)
-		fprintf(out, "%sassumed: %s\n", prefix, text);
-	json_object_foreach(import->not_modelled, text, unused)
-		fprintf(out, "%snot modelled: %s\n", prefix, text);
+	notes_write(import->assumed, prefix, "assumed", out);
+	notes_write(import->not_modelled, prefix, "not modelled", out);
 }
 
 int import_write(const struct import *import, FILE *out, struct error *err)
 {
 	import_write_notes(import, "# ", out);
-	return doc_write(import->doc, out, err);
+	return node_write(import->doc->root, out, err);
 }
 
 void import_free(struct import *import)

@@ -15,9 +15,8 @@ struct import_source {
 
 /* Start with zeroes, and free it whether or not the import worked. */
 struct import {
-	struct doc *doc; /* known to build */
-	/* Each is a set of one-line texts, as the keys of an object in the order that they came. */
-	json_t *assumed, *not_modelled;
+	struct doc *doc; /* known to build, given a topology where only settings were asked for */
+	json_t *assumed, *not_modelled; /* as base/notes.h keeps them */
 };
 
 struct ns3_request {
@@ -28,6 +27,16 @@ struct ns3_request {
 };
 
 int import_ns3(const struct ns3_request *request, struct import *import, struct error *err);
+
+struct sonic_request {
+	const struct import_source *files; /* merged in order */
+	size_t file_count;
+	/* What a configuration may not say. Each is 0 unless the user does. */
+	u64 speed_bps, cell_bytes, buffer_bytes;
+	bool settings_only;
+};
+
+int import_sonic(const struct sonic_request *request, struct import *import, struct error *err);
 
 /* Every note on a line of its own, after `prefix`. */
 void import_write_notes(const struct import *import, const char *prefix, FILE *out);

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "lab/effective.h"
 
 #define RESERVE_BYTES 4096
 #define RESUME_OFFSET_BYTES 3072
@@ -280,7 +281,7 @@ static int draft_switches(const struct ns3_case *ns3, json_t *lab, struct import
 	draft_text(lab, "switch.buffer.cell", "1B");
 	draft_text(lab, "switch.buffer.reserved", "%dB", RESERVE_BYTES);
 	draft_text(lab, "switch.buffer.xon_offset", "%dB", RESUME_OFFSET_BYTES);
-	draft_set(lab, "switch.pfc.priorities", draft_priorities(priorities));
+	draft_set(lab, "switch.pfc.priorities", priority_list(priorities));
 	draft_text(lab, "switch.pfc.response_time", "0");
 	if (!ns3_number(ns3, NS3_ENABLE_QCN))
 		draft_set(lab, "switch.ecn", json_false());

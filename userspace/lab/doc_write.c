@@ -91,13 +91,18 @@ char *node_spell(const struct doc_node *node)
 	return xasprintf("%.*s", bytes ? (int)bytes - 1 : 0, text ? text : "");
 }
 
+int node_write(const struct doc_node *node, FILE *out, struct error *err)
+{
+	return emit_document(node, false, out) ? 0 : fail_errno(err, "cannot write the lab");
+}
+
 int doc_write(const struct doc *doc, FILE *out, struct error *err)
 {
 	CLEANUP(doc_freep) struct doc *copy = doc_clone(doc);
 
 	if (doc_make_standalone(copy, err))
 		return -1;
-	return emit_document(copy->root, false, out) ? 0 : fail_errno(err, "cannot write the lab");
+	return node_write(copy->root, out, err);
 }
 
 char *doc_text(const struct doc *doc, struct error *err)

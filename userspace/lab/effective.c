@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A lab's effective settings, spelled as a lab file. The whole lab's loads back to the same. */
+#include "lab/effective.h"
+
 #include <rocelab/wire.h>
 #include <string.h>
 
@@ -25,7 +27,7 @@ static void put_numbered(json_t *object, u32 number, json_t *value)
 	json_object_set_new(object, key, value);
 }
 
-static json_t *priority_list(u32 bits)
+json_t *priority_list(u32 bits)
 {
 	json_t *list = json_array();
 
@@ -35,8 +37,7 @@ static json_t *priority_list(u32 bits)
 	return list;
 }
 
-/* Neighbours of one priority are written as a range. */
-static json_t *class_map(const u8 *priorities, u32 count)
+json_t *class_map(const u8 *priorities, u32 count)
 {
 	json_t *map = json_object();
 

@@ -153,6 +153,9 @@ struct lab_spec {
 	struct routing_spec {
 		struct setting delay;
 	} routing;
+	struct device_ports_spec {
+		struct setting sonic, nvue, eos;
+	} device_ports;
 	struct setting topology, link, links, sw, switches, ports, nic, hosts;
 	struct setting routes, traffic, events, expect;
 };

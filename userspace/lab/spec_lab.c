@@ -181,6 +181,13 @@ const struct key event_keys[] = {
 	{ NULL },
 };
 
+static const struct key device_ports_keys[] = {
+	{ FIELD(device_ports, sonic), KEY_NAMES, NULL, "Their names in SONiC." },
+	{ FIELD(device_ports, nvue), KEY_NAMES, NULL, "Their names in Cumulus Linux." },
+	{ FIELD(device_ports, eos), KEY_NAMES, NULL, "Their names in Arista EOS." },
+	{ NULL },
+};
+
 static const struct key routing_keys[] = {
 	{ FIELD(routing, delay), KEY_TIME, "1ms",
 	  "From a link's change of state to the new routes.", 0, LAB_MAX_TIME_PS },
@@ -220,6 +227,8 @@ const struct key lab_keys[] = {
 	  .keys = route_keys },
 	{ FIELD(lab, traffic), KEY_LIST, NULL, "What the hosts send.", .keys = traffic_keys },
 	{ FIELD(lab, events), KEY_LIST, NULL, "Changes during the run.", .keys = event_keys },
+	{ FIELD(lab, device_ports), KEY_BLOCK, NULL,
+	  "What export calls a switch's ports, from its first on.", .keys = device_ports_keys },
 	{ FIELD(lab, expect), KEY_LIST, NULL,
 	  "Claims about the result, which fail the run if untrue." },
 	{ NULL },

@@ -84,6 +84,7 @@ int node_refuse(const struct doc_node *node, struct error *err, const char *form
 struct doc_node *node_parse(const char *text, struct doc_place place, struct error *err);
 /* The node as one line of YAML, which the caller frees. */
 char *node_spell(const struct doc_node *node);
+int node_write(const struct doc_node *node, FILE *out, struct error *err);
 json_t *node_to_json(const struct doc_node *node);
 
 /* Takes over `root`. */

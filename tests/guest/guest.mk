@@ -8,8 +8,8 @@ build/tests/guest/driver: build/release/tests/guest/driver.o \
 
 .PHONY: test-namespace-hosts test-mpi
 test-namespace-hosts: all ## run soft-RoCE hosts as namespaces, in a guest with Linux 7.3 (needs root)
-	GUEST_MEMORY_MIB=4096 GUEST_CORES=2 tests/guest/in-guest 7.3 $(PYTHON) -m pytest \
+	GUEST_MEMORY_MIB=4096 tests/guest/in-guest 7.3 $(PYTHON) -m pytest \
 		-c tests/pytest.ini tests/labs/check_namespace_hosts.py $(T)
 
 test-mpi: all ## run an Open MPI Allreduce across spines (needs root, openmpi-bin, libopenmpi-dev)
-	$(PYTHON) -m pytest -c tests/pytest.ini tests/labs/check_mpi.py
+	$(PYTHON) -m pytest -c tests/pytest.ini -s tests/labs/check_mpi.py

@@ -11,15 +11,15 @@ from real_hosts import on, wait_until
 pytestmark = pytest.mark.root
 
 test_incast = test_soft_roce.test_incast_is_paused_and_slowed_and_loses_nothing
-test_programs = test_soft_roce.test_programs_run_through_exec
 
 
-def test_each_host_is_a_namespace_that_sees_only_its_own_device(tmp_path):
+def test_programs_run_on_their_own_hosts_device(tmp_path):
     assert json.loads(harness.rocelab("doctor", "--json").stdout)["soft_roce"] == "namespaces"
-    harness.rocelab("up", harness.write_lab(tmp_path, test_soft_roce.PAIR))
+    harness.rocelab("up", harness.write_lab(tmp_path, test_soft_roce.PAIR), timeout=900)
     for host in ("h1", "h2"):
         device = on(host, "printenv", "ROCELAB_RDMA_DEVICE").stdout.strip()
         listed = on(host, "ibv_devices").stdout.splitlines()[2:]
         assert [line.split()[0] for line in listed] == [device]
+    test_soft_roce.check_verbs_programs()
     harness.rocelab("down")
     wait_until(lambda: not os.listdir("/sys/class/infiniband"))

@@ -23,12 +23,18 @@ static json_t *read_rxe_counters(struct hosts *hosts, u32 index)
 	CLEANUP(closep) int output = memfd_create("counters", MFD_CLOEXEC);
 	CLEANUP(process_end) struct process grep = { 0 };
 	CLEANUP(freep) char *text = NULL;
+	struct process_spec spec = {
+		.argv = WORDS("grep", "-r", "--exclude=lifespan", ".", directory), .output = output
+	};
+	struct error err;
 	json_t *counters;
 	char *rest;
 
-	if (host_start(hosts, index, WORDS("grep", "-r", "--exclude=lifespan", ".", directory),
-		       output, &grep, &(struct error){ 0 }) ||
-	    process_wait(&grep, COUNTERS_TIMEOUT_MS))
+	/* The kernel shows a device's counters in the initial namespace only. */
+	if (hosts->all[index].in_guest ? host_start(hosts, index, spec.argv, output, &grep, &err)
+				       : process_start(&grep, &spec, &err))
+		return json_null();
+	if (process_wait(&grep, COUNTERS_TIMEOUT_MS))
 		return json_null();
 	counters = json_object();
 	rest = text = process_captured(output);

@@ -105,6 +105,20 @@ json_t *check_doc(const struct doc *doc, struct error *err)
 	return describe_review(review);
 }
 
+json_t *check_errors(const struct lab *lab, struct error *err)
+{
+	CLEANUP(review_freep) struct review *review = review_lab(lab, err);
+	json_t *errors = review ? json_object() : NULL;
+
+	for (u32 i = 0; review && i < review->finding_count; i++) {
+		const struct rule *rule = review->findings[i]->rule;
+
+		if (rule->severity == SEVERITY_ERROR)
+			json_set_text(errors, rule->name, rule->title);
+	}
+	return errors;
+}
+
 static void print_assignments(const json_t *assignments, FILE *out)
 {
 	json_t *assignment;

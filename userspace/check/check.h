@@ -7,3 +7,6 @@
 /* What `check --json` prints. `doc` may describe buffers that a run would refuse. */
 json_t *check_doc(const struct doc *doc, struct error *err);
 void check_print(const json_t *report, FILE *out);
+
+/* Only which errors it has: an object from each rule's name to its title. */
+json_t *check_errors(const struct lab *lab, struct error *err);

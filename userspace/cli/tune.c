@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+#include "explore/tune.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/agent.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "cli/lab_argument.h"
+#include "explore/trial.h"
+
+#define DEFAULT_RUNS_PER_LAB 240
+#define MOST_RUNS 100000
+#define MOST_SEEDS 1000
+#define MOST_LABS 16
+
+struct outputs {
+	struct file_draft drafts[MOST_LABS];
+	size_t count;
+};
+
+static int read_count(const struct cli_args *args, const char *name, u64 least, u64 most,
+		      u32 *count, struct error *err)
+{
+	const char *text = cli_value(args, name);
+	u64 value = *count;
+
+	if (text && (parse_count(text, &value, err) || value < least || value > most))
+		return refuse(err, "--%s takes a number from %llu to %llu, not '%.40s'", name,
+			      least, most, text);
+	*count = value;
+	return 0;
+}
+
+static int read_labs(const struct cli_args *args, struct tuning *tuning, struct error *err)
+{
+	for (size_t i = 0; i < cli_operands(args).count; i++) {
+		CLEANUP(doc_freep) struct doc *doc = doc_argument(args, i, err);
+		struct lab *lab = doc ? trial_lab(doc, NULL, err) : NULL;
+
+		if (!lab)
+			return -1;
+		if (lab->warning)
+			notice("%s", lab->warning);
+		*ARRAY_APPEND(tuning->labs, tuning->lab_count) = lab;
+	}
+	return 0;
+}
+
+static int read_request(const struct cli_args *args, struct tuning *tuning, struct error *err)
+{
+	const struct space_request space = { cli_values(args, "search").items,
+					     cli_values(args, "keep").items,
+					     cli_flag(args, "only") };
+	const struct goal_request goal = {
+		.objective = cli_value(args, "objective"),
+		.max_pauses = cli_value(args, "max-pauses"),
+		.min_goodput = cli_value(args, "min-goodput"),
+		.claims = cli_values(args, "require").items,
+		.maximise = cli_flag(args, "maximise"),
+		.allow_drops = cli_flag(args, "allow-drops"),
+		.allow_unfinished = cli_flag(args, "allow-unfinished"),
+	};
+	const char *method = cli_value(args, "method") ?: "nlopt";
+
+	if (strcmp(method, "nlopt") != 0 && strcmp(method, "random") != 0)
+		return refuse(err, "there is no method '%.40s'; use nlopt or random", method);
+	if (read_labs(args, tuning, err))
+		return -1;
+	tuning->method = strcmp(method, "random") ? METHOD_NLOPT : METHOD_RANDOM;
+	tuning->first_seed = tuning->labs[0]->seed;
+	tuning->budget_runs = DEFAULT_RUNS_PER_LAB * tuning->lab_count;
+	if (read_count(args, "budget", 1, MOST_RUNS, &tuning->budget_runs, err) ||
+	    read_count(args, "search-seeds", 1, MOST_SEEDS, &tuning->search_seeds, err) ||
+	    read_count(args, "confirm-seeds", 2, MOST_SEEDS, &tuning->confirm_seeds, err) ||
+	    pool_parse_workers(cli_value(args, "jobs"), &tuning->workers, err) ||
+	    goal_build(&tuning->goal, &goal, err))
+		return -1;
+	return space_build(&tuning->space, tuning->labs[0], &space, err);
+}
+
+static void outputs_abort(struct outputs *outputs)
+{
+	for (size_t i = 0; i < outputs->count; i++)
+		file_abort(&outputs->drafts[i]);
+}
+
+/* Before the search, so that a wrong path does not waste it. */
+static int outputs_begin(const struct cli_args *args, struct outputs *outputs, struct error *err)
+{
+	struct cli_values paths = cli_values(args, "output");
+
+	if (paths.count && paths.count != cli_operands(args).count)
+		return refuse(err, "give -o once for each lab, in the same order");
+	for (; outputs->count < paths.count; outputs->count++)
+		if (file_begin(&outputs->drafts[outputs->count], paths.items[outputs->count], err))
+			return -1;
+	return 0;
+}
+
+static int write_labs(const struct tuning *tuning, struct outputs *outputs, struct error *err)
+{
+	for (size_t i = 0; i < outputs->count; i++) {
+		json_auto_t *assignments =
+			space_assignments(&tuning->space, tuning->winner->values, tuning->labs[i]);
+		CLEANUP(lab_freep)
+		struct lab *lab = trial_lab(tuning->labs[i]->doc, assignments, err);
+		CLEANUP(freep) char *path = xstrdup(outputs->drafts[i].path);
+
+		if (!lab || doc_write(lab->doc, outputs->drafts[i].stream, err) ||
+		    file_commit(&outputs->drafts[i], err))
+			return -1;
+		notice("wrote %s", path);
+	}
+	if (!outputs->count)
+		notice("-o FILE writes the tuned lab");
+	return 0;
+}
+
+static int tune_labs(const struct cli_args *args, struct error *err)
+{
+	CLEANUP(tuning_free) struct tuning tuning = { .search_seeds = 2, .confirm_seeds = 5 };
+	CLEANUP(outputs_abort) struct outputs outputs = { 0 };
+	json_auto_t *summary = NULL;
+	const char *verdict;
+
+	if (read_request(args, &tuning, err) || outputs_begin(args, &outputs, err))
+		return -1;
+	agent_catch_signals();
+	if (tuning_run(&tuning, err))
+		return -1;
+	summary = tuning_summarise(&tuning);
+	verdict = json_get_text(summary, "verdict");
+	if (cli_flag(args, "json")) {
+		json_dumpf(summary, stdout, JSON_INDENT(2) | JSON_DIGITS);
+		putchar('\n');
+	} else {
+		tuning_print(summary, stdout);
+	}
+	fflush(stdout);
+	if (!strcmp(verdict, "constraints_broken") || !strcmp(verdict, "worse"))
+		return fail(err, "the fresh seeds confirmed no settings, so no lab was written");
+	return write_labs(&tuning, &outputs, err);
+}
+
+static const struct cli_option tune_options[] = {
+	{ "objective", 0, "NAME", "what to improve; tail-fct unless set", false },
+	{ "maximise", 0, NULL, "more of that result path is better", false },
+	{ "max-pauses", 0, "N", "the most pause frames in a run", false },
+	{ "min-goodput", 0, "RATE", "a rate, or a share of the start's; 90% unless set", false },
+	{ "require", 0, "CLAIM", "another constraint, such as 'paused_ns < 1ms'", true },
+	{ "allow-drops", 0, NULL, "do not require that nothing is dropped", false },
+	{ "allow-unfinished", 0, NULL, "do not require that all flows finish", false },
+	{ "search", 0, "KEY=RANGE", "search this key too, over LOW..HIGH or A,B,C", true },
+	{ "keep", 0, "KEY", "leave this key or block as it is, such as nic", true },
+	{ "only", 0, NULL, "search only the keys of --search", false },
+	{ "budget", 0, "RUNS", "the most runs in all; 240 for each lab unless set", false },
+	{ "method", 0, "NAME", "nlopt (the default), or random as a baseline", false },
+	{ "search-seeds", 0, "N", "seeds for each setting that is tried; 2 unless set", false },
+	{ "confirm-seeds", 0, "N", "fresh seeds that judge the winner; 5 unless set", false },
+	CLI_OPTION_SET,
+	{ "output", 'o', "FILE", "write the tuned lab; once for each lab", true },
+	{ "jobs", 'j', "N", "runs at a time; every core unless set", false },
+	CLI_OPTION_JSON,
+	{ 0 },
+};
+
+const struct cli_command tune_command = {
+	.name = "tune",
+	.operands = "LAB...",
+	.summary = "Search ECN, buffer and DCQCN settings for an objective, under constraints",
+	.details =
+		"The objectives are tail-fct, mean-fct, tail-slowdown, job-time, queue-depth and\n"
+		"goodput, or any path into a result. Several labs get the same settings. The "
+		"winner\n"
+		"is judged on seeds that the search never saw. The first lab's seed decides the\n"
+		"outcome, whatever the number of cores.",
+	.examples = "rocelab tune incast -o tuned.yaml\n"
+		    "rocelab tune incast --objective queue-depth --max-pauses 0 --keep nic\n"
+		    "rocelab tune a.yaml b.yaml --search switch.ecn.kmin=50KB..400KB --budget 1000",
+	.options = tune_options,
+	.min_operands = 1,
+	.max_operands = MOST_LABS,
+	.run = tune_labs,
+};

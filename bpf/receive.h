@@ -5,7 +5,7 @@
 #include "nic/builtin.h"
 #include "nic/real.h"
 #include "port/link.h"
-#include "switch/forward.h"
+#include "switch/attached.h"
 
 INLINE void count_received(struct dp_port *port, const struct dp_frame *frame)
 {
@@ -55,6 +55,8 @@ INLINE int receive_frame(u32 index, struct dp_port *port, u32 id, struct dp_fram
 	group->rx_bytes += frame_bytes_with_fcs(frame);
 	switch (port->role) {
 	case ROLE_SWITCH:
+		if (UNLIKELY(port->beside_attached))
+			return attached_receive(index, id);
 		return switch_receive(index, id);
 	case ROLE_BUILTIN_NIC:
 		return builtin_receive(index, id);

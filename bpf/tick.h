@@ -45,6 +45,10 @@ RARE_ROUTINE int command_run(u32 command_index)
 	case COMMAND_REVIEW_QP:
 		dcqcn_review(command->qp);
 		return qp_review(command->qp);
+	case COMMAND_RETRY_HELD:
+		return attached_retry(command->port);
+	case COMMAND_SEND:
+		return attached_send(command->send.port, command->send.frame);
 	default:
 		return port_review(command->port);
 	}

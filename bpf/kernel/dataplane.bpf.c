@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The kernel engine's programs: XDP receives, and tc queues and transmits. */
 #include "kernel/carrier.h"
+#include "kernel/relay.h"
 #include "tick.h"
 
 #include <linux/pkt_cls.h>

@@ -50,6 +50,7 @@ struct dp_clock {
 	u32 outbox_count, report_count;
 	u32 command_count, commands_done;
 	u32 edge_count, edge_cursor, idle_edges;
+	u32 attachment_count;
 	u32 spent_frames; /* a list of those that the next tick frees */
 	u32 fault;
 	u32 fault_port;

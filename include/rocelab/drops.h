@@ -21,6 +21,9 @@
 	X(DROP_IP_HEADER, "bad_ip_header", "wrong IP version or lengths")                          \
 	X(DROP_IP_CHECKSUM, "bad_ip_checksum", "wrong IPv4 header checksum")                       \
 	X(DROP_MAC_CONTROL, "bad_mac_control", "tagged, misaddressed or unknown MAC control")      \
+	X(DROP_VLAN, "vlan_filtered", "its port is not in its VLAN")                               \
+	X(DROP_NOT_FOR_PORT, "not_for_port", "for another MAC, or a service the switch lacks")     \
+	X(DROP_UNRESOLVED, "unresolved", "its next hop's MAC address was not known in time")       \
 	X(DROP_STRAY, "stray", "put on a fabric link by another program")                          \
 	X(DROP_HOST_BUFFER, "host_buffer_full", "a real host sent more than its NIC could hold")   \
 	X(DROP_HOST_QPS, "host_qp_table_full", "a real host had too many busy queue pairs")        \

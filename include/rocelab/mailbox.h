@@ -31,6 +31,10 @@ enum command_kind {
 	/* These have `qp`, or `port`, act on settings that the agent has just changed. */
 	COMMAND_REVIEW_QP,
 	COMMAND_REVIEW_PORT,
+	/* Has `port` try again the first frame that it holds for an unresolved neighbour. */
+	COMMAND_RETRY_HELD,
+	/* Queues a frame of the agent's own. */
+	COMMAND_SEND,
 };
 
 /* The agent allots QP and message slots. Both count from 1; 0 means none. */
@@ -52,6 +56,9 @@ struct command {
 			u32 message; /* free again once completed, or once its QP fails or closes */
 			u32 bytes;
 		} post;
+		struct {
+			u32 port, frame;
+		} send;
 		u32 port;
 	};
 };
@@ -69,6 +76,10 @@ enum report_kind {
 	REPORT_FIRST_MARK,
 	REPORT_STORM_DETECTED,
 	REPORT_STORM_RESTORED,
+	/* Frame number `message` came in at `port`, and is for the agent. */
+	REPORT_PUNTED,
+	/* `port` needs the MAC address of its attachment's `wanted`. */
+	REPORT_UNRESOLVED,
 };
 
 /* A QP's counters since it was opened. */

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <rocelab/attach.h>
 #include <rocelab/clock.h>
 #include <rocelab/mailbox.h>
 #include <rocelab/nic.h>
@@ -25,6 +26,10 @@
 	X(routes, route_at, struct dp_route)                                                       \
 	X(paths, path_at, struct dp_path)                                                          \
 	X(flowlets, flowlet_at, struct dp_flowlet)                                                 \
+	X(attachments, attachment_at, struct dp_attachment)                                        \
+	X(gateways, gateway_at, struct dp_gateway)                                                 \
+	X(neighbours, neighbour_at, struct dp_neighbour)                                           \
+	X(stations, station_at, struct dp_station)                                                 \
 	X(nics, nic_at, struct dp_nic)			 /* by host */                             \
 	X(qps, qp_at, struct dp_qp)			 /* built-in slots, then learnt ones */    \
 	X(responders, responder_at, struct dp_responder) /* likewise */                            \

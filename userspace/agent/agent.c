@@ -11,6 +11,7 @@
 #include "agent/real_traffic.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "engine/borrow.h"
 #include "hosts/perftest.h"
 
 #define JOURNAL_LIMIT_BYTES (256ULL << 20)
@@ -50,6 +51,8 @@ static int claim_machine(struct agent *agent, struct error *err)
 {
 	bool persistent = agent->options.persistent;
 
+	if (borrow_check(agent->lab, err))
+		return -1;
 	agent->runtime = runtime_create(agent->lab->name,
 					persistent ? RUNTIME_PERSISTENT : RUNTIME_TRANSIENT, err);
 	if (!agent->runtime || (persistent && runtime_track_process(agent->runtime, getpid(), err)))
@@ -89,6 +92,10 @@ static int build(struct agent *agent, struct error *err)
 	bool kernel = agent->options.engine == ENGINE_KERNEL;
 	const struct lab *lab = agent->lab;
 
+	if (lab->attach && !agent->options.persistent)
+		return refuse(
+			err,
+			"this lab attaches to interfaces; start it with 'rocelab attach --file'");
 	if (plan_tables(agent, &plan, err) || check_engine(lab, agent->options.engine, err) ||
 	    perftest_check(lab, err) || (kernel && claim_machine(agent, err)))
 		return -1;

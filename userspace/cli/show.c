@@ -16,6 +16,7 @@
 
 /* clang-format off */
 #define PORT { "Port", "port" }
+#define INTERFACE { "Interface", "interface" }
 #define PEER { "Peer", "peer" }
 #define TXQ { "TxQ", "priority", CELL_QUEUE }
 #define NAMED(key) { #key, #key }
@@ -94,18 +95,44 @@ static const struct listing pfc[] = {
 		  { "ACTION", "action" }, { "DETECTION TIME", "detection_ns", CELL_TIME },
 		  { "RESTORATION TIME", "restoration_ns", CELL_TIME }) },
 	{ 0 },
+}, interfaces[] = {
+	{ NULL, "interfaces", "The lab attaches to no interface.",
+	  COLUMNS(PORT, INTERFACE, { "State", "state" }, { "Mode", "mode" }, { "MAC", "mac" },
+		  { "MTU", "mtu" }, { "Addresses", "addresses" }, { "VLAN", "vlan" },
+		  { "Tagged", "tagged" }, { "Receive", "receive" }, { "NIC", "nic" },
+		  { "Overran pause", "overran_pause" }) },
+	{ 0 },
+}, arp[] = {
+	{ NULL, "arp", "No neighbour is known.",
+	  COLUMNS({ "Address", "address" }, { "MacAddress", "mac" }, PORT, INTERFACE) },
+	{ 0 },
+}, mac[] = {
+	{ NULL, "mac", "No station is known.",
+	  COLUMNS({ "Vlan", "vlan" }, { "MacAddress", "mac" }, PORT, INTERFACE) },
+	{ 0 },
+}, lldp[] = {
+	{ NULL, "lldp", "No neighbour has sent LLDP.",
+	  COLUMNS(PORT, INTERFACE, { "Chassis", "chassis" }, { "RemoteDevice", "remote_system" },
+		  { "RemotePortID", "remote_port" }, { "PFC", "pfc" }) },
+	{ "Settings that differ", "warnings", NULL, COLUMNS(PORT, { "Warning", "warning" }) },
+	{ 0 },
 };
 /* clang-format on */
 
-#define SUBJECTS "pfc|queues|buffers|ecn|drops|nic|routes|ecmp|watchdog|config"
+#define SUBJECTS                                                                                   \
+	"pfc|queues|buffers|ecn|drops|nic|routes|ecmp|watchdog|interfaces|arp|mac|lldp|config"
 
 static const struct subject {
 	const char *name;
 	const struct listing *listings; /* NULL for YAML */
 } subjects[] = {
-	{ "pfc", pfc },		  { "queues", queues }, { "buffers", buffers }, { "ecn", ecn },
-	{ "drops", drops },	  { "nic", nic },	{ "routes", routes },	{ "ecmp", ecmp },
-	{ "watchdog", watchdog }, { "config", NULL },
+	{ "pfc", pfc },		  { "queues", queues },
+	{ "buffers", buffers },	  { "ecn", ecn },
+	{ "drops", drops },	  { "nic", nic },
+	{ "routes", routes },	  { "ecmp", ecmp },
+	{ "watchdog", watchdog }, { "interfaces", interfaces },
+	{ "arp", arp },		  { "mac", mac },
+	{ "lldp", lldp },	  { "config", NULL },
 };
 
 static int print_config(const json_t *config, struct error *err)

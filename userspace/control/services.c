@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "attach/attach.h"
 #include "base/memory.h"
 #include "capture/tap.h"
 #include "control/control.h"
@@ -30,5 +31,7 @@ int services_start(struct agent *agent, const struct service_options *options, s
 	if (start_metrics(agent, options->metrics_address, err) || taps_start(agent, err))
 		return -1;
 	live_start(agent);
+	if (attach_start(agent, err))
+		return -1;
 	return control_start(agent, err);
 }

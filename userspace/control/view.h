@@ -45,3 +45,7 @@ void view_watchdog(const struct view *view);
 void view_nic(const struct view *view);
 void view_routes(const struct view *view);
 void view_ecmp(const struct view *view);
+void view_interfaces(const struct view *view);
+void view_arp(const struct view *view);
+void view_mac(const struct view *view);
+void view_lldp(const struct view *view);

@@ -11,8 +11,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "engine/borrow.h"
 #include "engine/carrier.h"
 #include "engine/programs.h"
+#include "lab/attach.h"
 #include "lab/interfaces.h"
 #include "system/process.h"
 
@@ -173,6 +175,13 @@ struct engine *kernel_engine_resume(const struct dp_sizes *sizes, struct runtime
 	return kernel_open(sizes, runtime, true, err);
 }
 
+/* A link to an attached interface without the NIC function is that interface's relay. */
+static bool is_relayed(const struct lab *lab, u32 port)
+{
+	return lab_lacks_nic(lab, lab->ports[port].node) ||
+	       lab_lacks_nic(lab, lab_peer_node(lab, port));
+}
+
 static int make_links(const struct lab *lab, struct error *err)
 {
 	CLEANUP(freep) char *script = NULL;
@@ -186,6 +195,8 @@ static int make_links(const struct lab *lab, struct error *err)
 		struct interface_name b = port_interface_name(lab, lab->links[i].ports[1]);
 		u32 mtu = lab->max_frame_bytes;
 
+		if (is_relayed(lab, lab->links[i].ports[0]))
+			continue;
 		/* One queue each, or a large machine gives every veth a ring for each of its CPUs.
 		 */
 		fprintf(out,
@@ -235,7 +246,8 @@ int kernel_engine_wire(struct engine *engine, const struct lab *lab, struct runt
 	CLEANUP(closep) int devices_fd = programs_open_map(&kernel->programs, "devices", err);
 	CLEANUP(namespace_leave) int previous = -1;
 
-	if (devices_fd < 0)
+	if (devices_fd < 0 ||
+	    (lab->attach && borrow_interfaces(&kernel->programs, tables, lab, runtime, err)))
 		return -1;
 	previous = namespace_enter(runtime_fabric_namespace(runtime), err);
 	if (previous < 0 || make_links(lab, err))
@@ -243,14 +255,16 @@ int kernel_engine_wire(struct engine *engine, const struct lab *lab, struct runt
 	for (u32 port = 0; port < lab->port_count; port++)
 		await_running(kernel->carrier_fd, port_interface_name(lab, port).text);
 	for (u32 port = 0; port < lab->port_count; port++)
-		if (attach_port(kernel, devices_fd, port_interface_name(lab, port).text,
+		if (!is_relayed(lab, port) &&
+		    attach_port(kernel, devices_fd, port_interface_name(lab, port).text,
 				(struct dp_device){ port, 0 }, err))
 			return -1;
 	for (u32 edge = 0; edge < tables->clock->edge_count; edge++) {
 		u32 port = tables->edges[edge].port;
+		u32 host = port < lab->port_count ? lab_peer_node(lab, port)
+						  : tables->ports[port].owner;
 
-		if (attach_port(kernel, devices_fd,
-				host_interface_name(lab, tables->ports[port].owner).text,
+		if (attach_port(kernel, devices_fd, edge_interface_name(lab, host).text,
 				(struct dp_device){ port, edge + 1 }, err))
 			return -1;
 	}

@@ -106,19 +106,47 @@ struct engine *offline_engine_new(const struct dp_sizes *sizes, struct error *er
 	return NULL;
 }
 
-bool tables_stage_frame(const struct dp_tables *tables, u32 edge, const u8 *bytes, u32 length)
+static void fill_frame(u32 id, const u8 *bytes, u32 length)
 {
-	u32 id, at = HEAD_BYTES;
+	u32 at = HEAD_BYTES;
 
-	bound_tables = *tables;
-	id = edge_claim(edge, length);
-	if (!id)
-		return false;
 	memcpy(head_at(id)->bytes, bytes, min_u64(length, HEAD_BYTES));
 	for (u32 chunk = frame_at(id)->body; chunk && at < length; at += CHUNK_BYTES) {
 		memcpy(chunk_at(chunk)->words, bytes + at, min_u64(length - at, CHUNK_BYTES));
 		chunk = chunk_at(chunk)->next;
 	}
+}
+
+u32 tables_store_frame(const struct dp_tables *tables, const u8 *bytes, u32 length, u8 priority)
+{
+	u32 id, *link;
+
+	bound_tables = *tables;
+	if (!store_has(&CLOCK->frames, FRAMES_KEPT_BACK) ||
+	    !store_has(&CLOCK->chunks, chunks_for(length) + 1))
+		return 0;
+	id = frame_new();
+	link = &frame_at(id)->body;
+	for (u32 i = 0; i < chunks_for(length); i++) {
+		*link = chunk_clone(0);
+		link = &chunk_at(*link)->next;
+	}
+	fill_frame(id, bytes, length);
+	frame_at(id)->flags = FRAME_RENDERED;
+	frame_at(id)->priority = priority;
+	frame_parse(id, length, MAX_FRAME_BYTES);
+	return id;
+}
+
+bool tables_stage_frame(const struct dp_tables *tables, u32 edge, const u8 *bytes, u32 length)
+{
+	u32 id;
+
+	bound_tables = *tables;
+	id = edge_claim(edge, length);
+	if (!id)
+		return false;
+	fill_frame(id, bytes, length);
 	edge_commit(edge, id, length);
 	return true;
 }

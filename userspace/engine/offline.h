@@ -13,5 +13,8 @@ struct engine *offline_engine_new(const struct dp_sizes *sizes, struct error *er
  */
 bool tables_stage_frame(const struct dp_tables *tables, u32 edge, const u8 *bytes, u32 length);
 
+/* Stores a frame of the agent's own for COMMAND_SEND, between ticks. 0 if there is no room. */
+u32 tables_store_frame(const struct dp_tables *tables, const u8 *bytes, u32 length, u8 priority);
+
 /* Copies out the bytes of a frame in the outbox, and gives their number. */
 u32 tables_read_frame(const struct dp_tables *tables, u32 id, u8 bytes[MAX_FRAME_BYTES]);

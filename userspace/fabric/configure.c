@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "fabric/attachments.h"
+
 /* Half of the PSN space, halved again so that an old packet cannot pass for a new one. */
 #define MAX_WINDOW_PACKETS (1U << 22)
 #define NO_LIMIT (~0ULL)
@@ -211,4 +213,5 @@ void tables_configure(const struct dp_tables *tables, const struct lab *lab)
 		configure_nic(tables, lab, host);
 	for (u32 node = lab->host_count; node < lab->node_count; node++)
 		configure_switch(tables, lab, node);
+	attachments_configure(tables, lab);
 }

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "engine/kernel.h"
 #include "engine/offline.h"
+#include "fabric/attachments.h"
 #include "fabric/configure.h"
 
 int fabric_plan(struct fabric_plan *plan, const struct lab *lab, enum engine_kind engine, u32 qps,
@@ -27,7 +28,7 @@ void fabric_plan_free(struct fabric_plan *plan)
 	plan->routing = NULL;
 }
 
-static void install_routes(const struct fabric *fabric)
+static void install_routes(const struct fabric *fabric, const struct lab *lab)
 {
 	const struct routing *routing = fabric->routing;
 	const struct dp_tables *tables = fabric->tables;
@@ -36,6 +37,7 @@ static void install_routes(const struct fabric *fabric)
 	memcpy(tables->routes, routing->routes, routing->route_count * sizeof(*routing->routes));
 	for (u32 i = 0; i < routing->path_count; i++)
 		tables->paths[i] = routing->paths[i];
+	attachments_route(tables, lab, routing);
 }
 
 static struct fabric *fabric_on(struct engine *engine, struct fabric_plan *plan)
@@ -65,7 +67,7 @@ struct fabric *fabric_new(struct fabric_plan *plan, const struct lab *lab, struc
 		return NULL;
 	tables_initialise(fabric->tables, &plan->layout, lab);
 	fabric_apply(fabric, lab);
-	install_routes(fabric);
+	install_routes(fabric, lab);
 	fabric->always_wired = kernel || plan->layout.edge_count;
 	if (!kernel || !kernel_engine_wire(fabric->engine, lab, runtime, err))
 		return fabric;
@@ -118,7 +120,7 @@ int fabric_reroute(struct fabric *fabric, const struct lab *lab, struct error *e
 		return fail(err, "the new routes do not fit the tables that the lab started with");
 	fabric->routing = routing;
 	routing = previous;
-	install_routes(fabric);
+	install_routes(fabric, lab);
 	/* An entry names its set of paths by a number that may now mean another. */
 	for (u32 i = 0; i < tables->sizes.flowlets; i++)
 		if (tables->flowlets[i].paths)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "fabric/attachments.h"
 #include "lab/address.h"
 
 /* Reflected, as Ethernet and the ICRC use it. */
@@ -164,4 +165,5 @@ void tables_initialise(const struct dp_tables *tables, const struct layout *layo
 		start_port(tables, lab, port);
 	start_nics(tables, layout, lab);
 	start_switches(tables, lab);
+	attachments_initialise(tables, lab);
 }

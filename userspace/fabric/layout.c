@@ -2,6 +2,8 @@
 #include "fabric/layout.h"
 
 #include "base/units.h"
+#include "fabric/attachments.h"
+#include "lab/attach.h"
 #include "system/machine.h"
 
 #define SHORTEST_FRAME_BYTES (MIN_FRAME_BYTES + FCS_BYTES)
@@ -28,7 +30,7 @@ u32 layout_flowlets(const struct lab *lab, u32 node)
 
 	for (u32 port = sw->first_port; port < sw->first_port + sw->port_count; port++)
 		trunks += !lab_is_host(lab, lab_peer_node(lab, port));
-	return trunks > 1 || lab->route_count ? sw->sw.balancing.table_entries : 0;
+	return trunks > 1 || lab->route_count || lab->attach ? sw->sw.balancing.table_entries : 0;
 }
 
 static u32 levels_for(u64 leaves)
@@ -78,6 +80,8 @@ static u64 most_frames(const struct lab *lab, u32 frame_bytes)
 		if (!lab_is_host(lab, index))
 			frames += max_u64(sw->buffer_bytes, sw->pool_bytes + sw->lossy_pool_bytes) /
 				  cells_bytes(frame_bytes, sw->cell_bytes);
+		else if (lab_lacks_nic(lab, index))
+			frames += EDGE_AHEAD_BYTES / frame_bytes + MAX_HELD_FRAMES * MAX_CHUNKS;
 		else if (node->host_kind != HOST_BUILTIN)
 			frames += node->nic.host_buffer_bytes / CHUNK_BYTES;
 	}
@@ -204,6 +208,7 @@ int layout_plan(struct layout *layout, const struct lab *lab, const struct routi
 	/* Failed links make more sets of paths than a whole fabric has. */
 	sizes->paths = 16 * (lab->port_count + routing->path_count) + 16384;
 	sizes->messages = messages;
+	attachments_size(sizes, lab, routing);
 	sizes->crc_shifts = CRC_SHIFTS;
 	sizes->commands = COMMAND_SLOTS;
 	sizes->reports = REPORT_SLOTS;

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "fabric/trie.h"
 #include "lab/address.h"
+#include "lab/attach.h"
 
 #define UNREACHED 0xffffffffU
 #define MAX_ROUTES (1U << 27)
@@ -136,6 +137,26 @@ static u32 port_to_host(const struct lab *lab, u32 node, u32 host)
 	return LAB_NONE;
 }
 
+/* A switch's own way to a prefix. A static route may have routers on several attached ports. */
+static struct dp_route last_hop(struct router *router, u32 node, u32 prefix)
+{
+	const struct lab_prefix *wanted = &router->routing->prefixes[prefix];
+	const struct lab *lab = router->lab;
+	u32 ports[MAX_ATTACHMENTS], count = 0;
+
+	for (u32 i = 0; i < lab_attachment_count(lab); i++) {
+		u32 port = port_to_host(lab, node, lab->attach->all[i].host);
+
+		if (port != LAB_NONE && lab_attachment_leads_to(&lab->attach->all[i], wanted))
+			ports[count++] = port;
+	}
+	if (!count) {
+		ports[0] = port_to_host(lab, node, router->host_of[prefix]);
+		count = ports[0] != LAB_NONE;
+	}
+	return route_through(router, node, ports, count);
+}
+
 /* One search serves all the hosts of a switch. */
 static int route_to_hosts_of(struct router *router, u32 target, struct error *err)
 {
@@ -144,9 +165,9 @@ static int route_to_hosts_of(struct router *router, u32 target, struct error *er
 	bool searched = lab->nodes[target].tier == TIER_SCALE_UP;
 
 	for (u32 prefix = 1; prefix < routing->prefix_count; prefix++) {
-		u32 port = port_to_host(lab, target, router->host_of[prefix]);
+		struct dp_route own = last_hop(router, target, prefix);
 
-		if (port == LAB_NONE)
+		if (!own.path_count)
 			continue;
 		if (!searched && find_ways_to(router, target, err))
 			return -1;
@@ -155,7 +176,7 @@ static int route_to_hosts_of(struct router *router, u32 target, struct error *er
 			if (lab->nodes[target].tier != TIER_SCALE_UP &&
 			    router->towards[node].path_count)
 				*routing_route(routing, lab, node, prefix) = router->towards[node];
-		*routing_route(routing, lab, target, prefix) = (struct dp_route){ port, 1 };
+		*routing_route(routing, lab, target, prefix) = own;
 	}
 	return 0;
 }
@@ -180,7 +201,9 @@ static int apply_pin(struct router *router, const struct lab_route *pin, struct 
 		u32 host = router->host_of[prefix];
 		bool computed_is_longer =
 			host != LAB_NONE &&
-			address_in_subnet(host, inner->ipv6, SUBNET_NETWORK).bits >
+			(lab_attachment_of(lab, host)
+				 ? inner->bits
+				 : address_in_subnet(host, inner->ipv6, SUBNET_NETWORK).bits) >
 				pin->prefix.bits &&
 			router->computed[(pin->node - lab->host_count) * routing->prefix_count +
 					 prefix];
@@ -225,20 +248,22 @@ static void add_prefix(struct router *router, struct lab_prefix prefix, u32 host
 	*ARRAY_APPEND(routing->prefixes, routing->prefix_count) = prefix;
 }
 
-static void add_pinned_prefix(struct router *router, const struct lab_prefix *prefix)
+/* Unless it is listed already. With LAB_NONE it leads where its longest covering prefix does. */
+static void add_new_prefix(struct router *router, const struct lab_prefix *prefix, u32 host)
 {
 	const struct routing *routing = router->routing;
-	u32 host = LAB_NONE;
+	u32 outer = 0;
 
 	for (u32 i = 1; i < routing->prefix_count; i++) {
 		if (!prefix_covers(&routing->prefixes[i], prefix))
 			continue;
 		if (routing->prefixes[i].bits == prefix->bits)
 			return;
-		if (router->host_of[i] != LAB_NONE)
-			host = router->host_of[i];
+		if (router->host_of[i] != LAB_NONE &&
+		    routing->prefixes[i].bits >= routing->prefixes[outer].bits)
+			outer = i;
 	}
-	add_prefix(router, *prefix, host);
+	add_prefix(router, *prefix, host == LAB_NONE ? router->host_of[outer] : host);
 }
 
 static void list_prefixes(struct router *router)
@@ -246,14 +271,32 @@ static void list_prefixes(struct router *router)
 	const struct lab *lab = router->lab;
 
 	add_prefix(router, (struct lab_prefix){ 0 }, LAB_NONE);
+	/* An attached host has no subnet of the plan. 0.0.0.0/32 keeps its place in the order. */
 	for (u32 host = 0; host < lab->host_count; host++)
-		add_prefix(router, address_in_subnet(host, false, SUBNET_NETWORK), host);
+		if (lab->nodes[host].host_kind == HOST_ATTACHED)
+			add_prefix(router, (struct lab_prefix){ .bits = 32 }, LAB_NONE);
+		else
+			add_prefix(router, address_in_subnet(host, false, SUBNET_NETWORK), host);
 	/* Built-in hosts speak IPv4 only. */
 	for (u32 host = 0; host < lab->host_count; host++)
-		if (lab->nodes[host].host_kind != HOST_BUILTIN)
+		if (lab->nodes[host].host_kind == HOST_LINUX ||
+		    lab->nodes[host].host_kind == HOST_SOFT_ROCE)
 			add_prefix(router, address_in_subnet(host, true, SUBNET_NETWORK), host);
+	for (u32 i = 0; i < lab_attachment_count(lab); i++)
+		for (u32 j = 0; j < lab->attach->all[i].destination_count; j++)
+			add_new_prefix(router, &lab->attach->all[i].destinations[j].prefix,
+				       lab->attach->all[i].host);
 	for (u32 i = 0; i < lab->route_count; i++)
-		add_pinned_prefix(router, &lab->routes[i].prefix);
+		add_new_prefix(router, &lab->routes[i].prefix, LAB_NONE);
+}
+
+static u32 most_prefixes(const struct lab *lab)
+{
+	u32 count = 1 + 2 * lab->host_count + lab->route_count;
+
+	for (u32 i = 0; i < lab_attachment_count(lab); i++)
+		count += lab->attach->all[i].destination_count;
+	return count;
 }
 
 static int compute(const struct lab *lab, struct routing *routing, struct error *err)
@@ -263,7 +306,7 @@ static int compute(const struct lab *lab, struct routing *routing, struct error 
 	struct router router = {
 		.lab = lab,
 		.routing = routing,
-		.host_of = xcalloc(1 + 2 * lab->host_count + lab->route_count, sizeof(u32)),
+		.host_of = xcalloc(most_prefixes(lab), sizeof(u32)),
 		.hops = xcalloc(lab->node_count, sizeof(u32)),
 		.pending = xcalloc(lab->node_count, sizeof(u32)),
 		.towards = xcalloc(lab->node_count, sizeof(struct dp_route)),

@@ -1,20 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "fabric/trie.h"
 
-#include <string.h>
-
 #include "base/memory.h"
-
-bool prefix_covers(const struct lab_prefix *outer, const struct lab_prefix *inner)
-{
-	u32 whole_bytes = outer->bits / 8, odd_bits = outer->bits % 8;
-
-	if (outer->ipv6 != inner->ipv6 || outer->bits > inner->bits ||
-	    memcmp(outer->address, inner->address, whole_bytes) != 0)
-		return false;
-	return !odd_bits ||
-	       !((outer->address[whole_bytes] ^ inner->address[whole_bytes]) >> (8 - odd_bits));
-}
 
 /* A new node starts out with the match of the slot that it replaces. */
 static u32 child_of(struct routing *routing, u32 node, u8 byte)

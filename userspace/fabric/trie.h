@@ -6,5 +6,3 @@
 
 /* Fills routing->trie from routing->prefixes. */
 void trie_build(struct routing *routing);
-/* Whether every address of `inner` lies in `outer`. */
-bool prefix_covers(const struct lab_prefix *outer, const struct lab_prefix *inner);

@@ -23,7 +23,7 @@ static struct host *find_real(struct hosts *hosts, const char *name, struct erro
 		if (host->namespace_name)
 			return host;
 		refuse(err,
-		       "%s is a built-in host, which runs no programs; in the lab file, write "
+		       "%s is built in or attached, and runs no programs; in the lab file, write "
 		       "'hosts: {%s: {kind: linux}}', or kind soft-roce for verbs",
 		       name, name);
 		return NULL;

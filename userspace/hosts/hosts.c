@@ -101,6 +101,8 @@ static int make_all(struct hosts *hosts, const struct lab *lab, struct error *er
 	if (choose_places(hosts, lab, err) || file_write(path, names, strlen(names), err))
 		return -1;
 	for (u32 i = 0; i < lab->host_count; i++) {
+		if (lab->nodes[i].host_kind == HOST_ATTACHED)
+			continue;
 		if (lab->nodes[i].host_kind != HOST_BUILTIN && make_host(hosts, lab, i, err))
 			return error_prefix(err, "cannot make the host %s: ", lab->nodes[i].name);
 		has_guests |= hosts->all[i].in_guest;

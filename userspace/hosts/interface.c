@@ -74,6 +74,8 @@ char *interface_hosts_file(const struct lab *lab)
 
 	/* IPv4 has the plain name to itself, so that a name means the same to every program. */
 	for (u32 host = 0; host < lab->host_count; host++) {
+		if (lab->nodes[host].host_kind == HOST_ATTACHED)
+			continue;
 		CLEANUP(freep) char *before = text;
 
 		text = xasprintf("%s%s %s\n%s %s-v6\n", before,
@@ -89,11 +91,12 @@ char *interface_hosts_file(const struct lab *lab)
 int interface_disable_offloads(const char *namespace_name, const char *name, struct error *err)
 {
 	static const u32 offloads[] = { ETHTOOL_STSO, ETHTOOL_SGSO, ETHTOOL_SGRO, ETHTOOL_STXCSUM };
-	CLEANUP(namespace_leave) int previous = namespace_enter(namespace_name, err);
+	CLEANUP(namespace_leave)
+	int previous = namespace_name ? namespace_enter(namespace_name, err) : -1;
 	CLEANUP(closep) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ifreq request = { 0 };
 
-	if (previous < 0)
+	if (namespace_name && previous < 0)
 		return -1;
 	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
 	for (size_t i = 0; i < ARRAY_SIZE(offloads); i++) {

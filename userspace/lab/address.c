@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
+#include "base/units.h"
+
 struct lab_prefix address_in_subnet(u32 host, bool ipv6, enum subnet_member member)
 {
 	u8 high = (host + 1) >> 8, low = host + 1;
@@ -24,6 +27,52 @@ void address_port_mac(u32 port, u8 mac[MAC_BYTES])
 	const u8 locally_administered[MAC_BYTES] = { 0x02, 0, 0, 0, (port + 1) >> 8, port + 1 };
 
 	memcpy(mac, locally_administered, MAC_BYTES);
+}
+
+int address_parse(const char *text, struct lab_prefix *address, struct error *err)
+{
+	CLEANUP(freep) char *digits = xstrdup(text);
+	char *length = digits;
+	u32 all_bits = strchr(text, ':') ? 128 : 32;
+	u64 bits = all_bits;
+
+	strsep(&length, "/");
+	*address = (struct lab_prefix){ .ipv6 = all_bits == 128 };
+	if (inet_pton(address->ipv6 ? AF_INET6 : AF_INET, digits, address->address) != 1 ||
+	    (length && parse_count(length, &bits, err)) || bits > all_bits)
+		return refuse(err, "'%.60s' is not a prefix like 10.0.3.0/24 or fd00:3::/64", text);
+	address->bits = bits;
+	return 0;
+}
+
+struct lab_prefix prefix_network(struct lab_prefix address)
+{
+	for (u32 bit = address.bits; bit < 8 * sizeof(address.address); bit++)
+		address.address[bit / 8] &= ~(0x80 >> bit % 8);
+	return address;
+}
+
+int prefix_parse(const char *text, struct lab_prefix *prefix, struct error *err)
+{
+	struct lab_prefix network;
+
+	if (address_parse(text, prefix, err))
+		return -1;
+	network = prefix_network(*prefix);
+	if (memcmp(network.address, prefix->address, sizeof(network.address)) != 0)
+		return refuse(err, "'%s' has bits set beyond its length; clear them", text);
+	return 0;
+}
+
+bool prefix_covers(const struct lab_prefix *outer, const struct lab_prefix *inner)
+{
+	u32 whole_bytes = outer->bits / 8, odd_bits = outer->bits % 8;
+
+	if (outer->ipv6 != inner->ipv6 || outer->bits > inner->bits ||
+	    memcmp(outer->address, inner->address, whole_bytes) != 0)
+		return false;
+	return !odd_bits ||
+	       !((outer->address[whole_bytes] ^ inner->address[whole_bytes]) >> (8 - odd_bits));
 }
 
 struct address_text address_format(const struct lab_prefix *prefix, bool with_length)

@@ -22,6 +22,15 @@ u32 address_host_ipv4(u32 host);
 /* `port` is an index of lab->ports. A real host's interface takes the address of its NIC's port. */
 void address_port_mac(u32 port, u8 mac[MAC_BYTES]);
 
+/* "10.1.0.1/24". Without a length it has all of its bits. Both refuse without saying where. */
+int address_parse(const char *text, struct lab_prefix *address, struct error *err);
+/* The same, but no bit may be set beyond its length. */
+int prefix_parse(const char *text, struct lab_prefix *prefix, struct error *err);
+/* Clears the bits beyond its length. */
+struct lab_prefix prefix_network(struct lab_prefix address);
+/* Whether every address of `inner` lies in `outer`. */
+bool prefix_covers(const struct lab_prefix *outer, const struct lab_prefix *inner);
+
 struct address_text {
 	char text[52];
 };

@@ -33,10 +33,12 @@ char *assignment_for_node(const struct lab *lab, const char *assignment, const c
 int build_topology(struct builder *builder);
 int build_links(struct builder *builder);
 int build_host_kinds(struct builder *builder);
+int build_attachments(struct builder *builder);
 int build_switches(struct builder *builder);
 int build_nics(struct builder *builder);
 int build_buffers(struct builder *builder);
 int build_routes(struct builder *builder);
+int check_attachments(struct builder *builder);
 int build_workloads(struct builder *builder);
 int build_events(struct builder *builder);
 

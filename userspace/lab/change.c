@@ -26,7 +26,7 @@ static int check_key(const char *assignment, struct error *err)
 	static const char *const fixed[] = { "format",	 "name",    "description", "seed",
 					     "mtu",	 "ip_mtu",  "duration",	   "dilation",
 					     "topology", "traffic", "events",	   "expect",
-					     "routes" };
+					     "routes",	 "attach" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++)
 		if (is_under(assignment, links[i]))

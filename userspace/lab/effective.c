@@ -5,6 +5,7 @@
 #include <rocelab/wire.h>
 #include <string.h>
 
+#include "lab/attach.h"
 #include "lab/spec.h"
 #include "lab/lab.h"
 
@@ -309,7 +310,10 @@ static void put_node(json_t *json, const struct lab *lab, u32 index, bool each_l
 {
 	const struct lab_node *node = &lab->nodes[index];
 
-	if (lab_is_host(lab, index))
+	if (lab_lacks_nic(lab, index))
+		put_under(json, "hosts", node->name,
+			  json_pack("{ss}", "kind", host_kind_name(node->host_kind)));
+	else if (lab_is_host(lab, index))
 		put_under(json, "hosts", node->name,
 			  json_pack("{ss so}", "kind", host_kind_name(node->host_kind), "nic",
 				    nic_json(lab, node)));
@@ -346,6 +350,9 @@ json_t *lab_effective_json(const struct lab *lab, u32 node)
 		json_object_set_new(json, "dilation", json_real(lab->dilation));
 	put_under(json, "routing", "delay", json_string(TIME(lab->route_delay_ps)));
 	json_object_set_new(json, "topology", node_to_json(node_get(lab->doc->root, "topology")));
+	if (lab->attach)
+		json_object_set_new(json, "attach",
+				    node_to_json(node_get(lab->doc->root, "attach")));
 	if (routes)
 		json_object_set_new(json, "routes", node_to_json(routes));
 	for (u32 i = 0; i < lab->node_count; i++)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "lab/attach.h"
 #include "lab/builder.h"
 #include "lab/bundled.h"
 
@@ -85,7 +86,8 @@ static bool has_host_of_kind(const struct lab *lab, enum host_kind kind)
 
 bool lab_has_real_hosts(const struct lab *lab)
 {
-	return has_host_of_kind(lab, HOST_LINUX) || has_host_of_kind(lab, HOST_SOFT_ROCE);
+	return has_host_of_kind(lab, HOST_LINUX) || has_host_of_kind(lab, HOST_SOFT_ROCE) ||
+	       lab->attach;
 }
 
 static int size_frames(struct builder *builder)
@@ -150,9 +152,9 @@ static int build(struct builder *builder)
 		return -1;
 	builder->node_blame = xcalloc(lab->node_count, sizeof(*builder->node_blame));
 	builder->port_blame = xcalloc(lab->port_count, sizeof(*builder->port_blame));
-	if (build_links(builder) || build_host_kinds(builder) || size_frames(builder) ||
-	    build_switches(builder) || build_nics(builder) || build_buffers(builder) ||
-	    build_routes(builder))
+	if (build_links(builder) || build_host_kinds(builder) || build_attachments(builder) ||
+	    size_frames(builder) || build_switches(builder) || build_nics(builder) ||
+	    build_buffers(builder) || build_routes(builder) || check_attachments(builder))
 		return -1;
 	if (builder->running)
 		return 0;
@@ -242,6 +244,7 @@ void lab_free(struct lab *lab)
 	for (u32 i = 0; i < lab->route_count; i++)
 		free(lab->routes[i].ports);
 	free(lab->routes);
+	lab_attach_free(lab->attach);
 	free(lab->links);
 	free(lab->ports);
 	free(lab->nodes);

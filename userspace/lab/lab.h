@@ -24,7 +24,8 @@ enum topology_kind {
 enum host_kind {
 	HOST_BUILTIN,
 	HOST_LINUX,
-	HOST_SOFT_ROCE
+	HOST_SOFT_ROCE,
+	HOST_ATTACHED, /* see lab/attach.h */
 };
 
 /* A fat tree's edge switches are leaves, and its aggregation switches spines. */
@@ -107,6 +108,7 @@ struct lab {
 	u32 link_count;
 	struct lab_route *routes;
 	u32 route_count;
+	struct lab_attach *attach; /* NULL if it attaches to no interface */
 	struct workload *workloads;
 	u32 workload_count;
 	struct lab_event *events;

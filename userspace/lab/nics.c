@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "lab/attach.h"
 #include "lab/select.h"
 
 #define LONGEST_PAUSE_QUANTA 65535
@@ -149,6 +150,10 @@ static int read_overrides(struct builder *builder, u32 host, struct overrides *h
 	for (const struct doc_node *map; (map = overrides_next(hosts, host));) {
 		char path[sizeof(hosts->path) + 8], who[LAB_NAME_BYTES + 32];
 
+		if (node_get(map, "nic") && lab_lacks_nic(builder->lab, host))
+			return node_refuse(node_get(map, "nic"), builder->err,
+					   "%s has no NIC; attach its interface with `nic: on`",
+					   node->name);
 		snprintf(path, sizeof(path), "%s.nic", hosts->path);
 		snprintf(who, sizeof(who), "%s, which is a %s host", node->name,
 			 host_kind_name(node->host_kind));

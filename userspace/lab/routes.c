@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The routes that a lab pins. */
-#include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,25 +19,6 @@ struct next_hops {
 	bool chosen[LAB_MAX_SWITCH_PORTS];
 };
 
-static int parse_prefix(const char *text, struct lab_prefix *prefix, struct error *err)
-{
-	CLEANUP(freep) char *address = xstrdup(text);
-	char *length = address;
-	u32 all_bits = strchr(text, ':') ? 128 : 32;
-	u64 bits = all_bits;
-
-	strsep(&length, "/");
-	prefix->ipv6 = all_bits == 128;
-	if (inet_pton(prefix->ipv6 ? AF_INET6 : AF_INET, address, prefix->address) != 1 ||
-	    (length && parse_count(length, &bits, err)) || bits > all_bits)
-		return refuse(err, "'%.60s' is not a prefix like 10.0.3.0/24 or fd00:3::/64", text);
-	prefix->bits = bits;
-	for (; bits < all_bits; bits++)
-		if (prefix->address[bits / 8] & 0x80 >> bits % 8)
-			return refuse(err, "'%s' has bits set beyond its length; clear them", text);
-	return 0;
-}
-
 static int add_destination(const char *name, void *context, struct error *err)
 {
 	CLEANUP(selection_free) struct selection hosts = { 0 };
@@ -47,7 +27,7 @@ static int add_destination(const char *name, void *context, struct error *err)
 	if (to->count > LAB_MAX_ROUTES)
 		return refuse(err, "more than the limit of %d routes", LAB_MAX_ROUTES);
 	if (strpbrk(name, ".:/"))
-		return parse_prefix(name, ARRAY_APPEND(to->prefixes, to->count), err);
+		return prefix_parse(name, ARRAY_APPEND(to->prefixes, to->count), err);
 	if (select_host(to->lab, name, &hosts, err))
 		return -1;
 	for (u32 i = 0; i < 2 * hosts.count; i++)

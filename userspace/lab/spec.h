@@ -157,12 +157,12 @@ struct lab_spec {
 		struct setting sonic, nvue, eos;
 	} device_ports;
 	struct setting topology, link, links, sw, switches, ports, nic, hosts;
-	struct setting routes, traffic, events, expect;
+	struct setting attach, routes, traffic, events, expect;
 };
 
 extern const struct key lab_keys[], topology_keys[], wire_keys[], link_keys[], route_keys[];
 extern const struct key switch_keys[], schedule_keys[], nic_keys[], receiver_keys[], host_keys[];
-extern const struct key traffic_keys[], event_keys[];
+extern const struct key traffic_keys[], event_keys[], attach_keys[];
 
 extern const struct word auto_words[], priority_words[], topology_words[], host_kind_words[];
 extern const struct word balancing_words[], watchdog_words[], algorithm_words[], pattern_words[];

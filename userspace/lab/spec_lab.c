@@ -223,6 +223,8 @@ const struct key lab_keys[] = {
 	{ FIELD(lab, nic), KEY_LAYER, NULL, "Settings of every NIC.", .keys = nic_keys },
 	{ FIELD(lab, hosts), KEY_OVERRIDES, NULL, "The kind and NIC settings of named hosts.",
 	  .keys = host_keys },
+	{ FIELD(lab, attach), KEY_LAYER, NULL, "Existing interfaces that take the place of hosts.",
+	  .keys = attach_keys },
 	{ FIELD(lab, routes), KEY_LIST, NULL, "Routes that replace the computed ones.",
 	  .keys = route_keys },
 	{ FIELD(lab, traffic), KEY_LIST, NULL, "What the hosts send.", .keys = traffic_keys },

@@ -16,6 +16,7 @@ const struct word host_kind_words[] = {
 	{ "builtin", HOST_BUILTIN },
 	{ "linux", HOST_LINUX },
 	{ "soft-roce", HOST_SOFT_ROCE },
+	{ "attached", HOST_ATTACHED },
 	{ NULL },
 };
 static const struct word reordering_words[] = { { "go-back-n", 0 }, { "tolerate", 1 }, { NULL } };

@@ -163,6 +163,12 @@ static int check_hosts(struct entry *entry, const struct host_set *set)
 	for (u32 i = 0; i < set->count; i++) {
 		const struct lab_node *host = &nodes[set->nodes[i]];
 
+		if (host->host_kind == HOST_ATTACHED)
+			return REFUSE(
+				entry, entry->map,
+				"%s stands for an attached interface; traffic needs builtin or "
+				"soft-roce hosts",
+				host->name);
 		if (host->host_kind == HOST_LINUX)
 			return REFUSE(entry, entry->map,
 				      "%s is a linux host, which only runs programs through exec; "

@@ -26,17 +26,24 @@ int namespace_ip(const char *name, const char *script, struct error *err)
 	return 0;
 }
 
+int namespace_enter_descriptor(int target)
+{
+	int previous = target < 0 ? -1 : open(NAMESPACE_OWN, O_RDONLY | O_CLOEXEC);
+
+	if (previous >= 0 && setns(target, CLONE_NEWNET))
+		closep(&previous);
+	return previous;
+}
+
 int namespace_enter(const char *name, struct error *err)
 {
 	CLEANUP(freep) char *path = xasprintf(NAMESPACE_DIRECTORY "/%s", name);
 	CLEANUP(closep) int target = open(path, O_RDONLY | O_CLOEXEC);
-	int previous = target < 0 ? -1 : open(NAMESPACE_OWN, O_RDONLY | O_CLOEXEC);
+	int previous = namespace_enter_descriptor(target);
 
-	if (previous >= 0 && !setns(target, CLONE_NEWNET))
-		return previous;
-	fail_errno(err, "cannot enter the network namespace %s", name);
-	closep(&previous);
-	return -1;
+	if (previous < 0)
+		fail_errno(err, "cannot enter the network namespace %s", name);
+	return previous;
 }
 
 int namespace_enter_new(struct error *err)

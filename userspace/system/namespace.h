@@ -11,6 +11,8 @@
 int namespace_ip(const char *name, const char *script, struct error *err);
 /* Moves this thread into a namespace, and gives a descriptor for namespace_leave(). */
 int namespace_enter(const char *name, struct error *err);
+/* The same by a descriptor; on failure it sets errno. */
+int namespace_enter_descriptor(int target);
 /* The same, into a fresh one without a name, which goes once nothing is left in it. */
 int namespace_enter_new(struct error *err);
 /* Does nothing with -1, so it suits CLEANUP(). */

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+/* Routing out of an attached port: the next hop's MAC address, and waiting for it to be known. */
+#pragma once
+
+#include "switch/bridge.h"
+
+/* The agent reads the frame before the next tick frees it. Gives NO_PORT. */
+RARE_ROUTINE u32 frame_punt(u32 index, u32 id)
+{
+	struct report *report = report_new(REPORT_PUNTED);
+
+	report->port = index;
+	report->message = id;
+	frame_at(id)->next = CLOCK->spent_frames;
+	CLOCK->spent_frames = id;
+	CLOCK->stopped = true;
+	return NO_PORT;
+}
+
+INLINE const struct dp_gateway *gateway_for(const struct dp_port *out, u32 id)
+{
+	u32 prefix = route_find(out->owner, id) - switch_at(out->owner)->first_route;
+
+	return gateway_at(attachment_of(out)->first_gateway + prefix);
+}
+
+/* Leaves the frame's next hop in its port's `wanted`. */
+RARE_ROUTINE int neighbour_choose(u32 out, u32 id)
+{
+	const struct dp_packet *packet = &frame_at(id)->packet;
+	const struct dp_gateway *gateway = gateway_for(port_at(out), id);
+	const struct ipv6 *ip = head_header(head_at(id), packet->ip_offset);
+	struct dp_address *wanted = &attachment_of(port_at(out))->wanted;
+
+	if (gateway->kind == GATEWAY_ROUTER)
+		*wanted = gateway->address;
+	else if (packet->flags & PACKET_IPV6)
+		*wanted = *(const struct dp_address *)ip->destination;
+	else
+		*wanted = (struct dp_address){ { 0, 0, IPV4_MAPPED_WORD,
+						 SWAP32(packet->destination) } };
+	return 0;
+}
+
+/* Gives the state of the wanted neighbour. If it is known, the frame is now addressed to it. */
+RARE_ROUTINE int neighbour_address(u32 out, u32 id)
+{
+	const struct dp_port *port = port_at(out);
+	const struct dp_address *wanted = &attachment_of(port)->wanted;
+	struct ethernet *ethernet = head_ethernet(head_at(id));
+
+	NO_UNROLL
+	for (u32 probe = 0; probe < HASH_PROBES; probe++) {
+		struct dp_neighbour *neighbour = neighbour_at(neighbour_slot(out, wanted, probe));
+
+		if (!neighbour_is(neighbour, out, wanted))
+			continue;
+		neighbour->used = true;
+		for (int i = 0; i < 3; i++) {
+			ethernet->destination[i] = neighbour->mac[i];
+			ethernet->source[i] = ((const u16 *)port->mac)[i];
+		}
+		return neighbour->state;
+	}
+	return NEIGHBOUR_FREE;
+}
+
+/*
+ * Returns 1 if the frame can leave; otherwise it is held or dropped. For a frame that has been held
+ * before, a neighbour without an entry is one that the agent has given up on.
+ */
+RARE_ROUTINE int neighbour_resolve(u32 out, u32 id, u32 held_before)
+{
+	struct dp_attachment *attachment = attachment_of(port_at(out));
+	int state;
+
+	neighbour_choose(out, id);
+	state = neighbour_address(out, id);
+	if (state == NEIGHBOUR_KNOWN)
+		return 1;
+	if (state == NEIGHBOUR_FREE && held_before)
+		return frame_drop(out, id, DROP_UNRESOLVED);
+	if (state == NEIGHBOUR_FREE) {
+		report_class(REPORT_UNRESOLVED, out, 0);
+		CLOCK->stopped = true;
+	}
+	if (attachment->held_count == MAX_HELD_FRAMES)
+		return frame_drop(out, id, DROP_UNRESOLVED);
+	attachment->held_count++;
+	fifo_push(&attachment->held, id, frame_at(id));
+	return 0;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Asking about, and adjusting, the interfaces of the present network namespace. */
+#pragma once
+
+#include <rocelab/wire.h>
+
+struct netdev {
+	u32 ifindex;
+	char name[16];
+	char kind[16]; /* "veth", "vxlan"; empty for hardware */
+	u8 mac[MAC_BYTES];
+	u32 mtu_bytes;
+	bool ethernet, up, carrier;
+	bool enslaved; /* to a bridge or a bond */
+	u64 tx_dropped;
+};
+
+/* All give -1 and set errno on failure. This one looks by `name`, or with NULL by `ifindex`. */
+int netdev_find(const char *name, u32 ifindex, struct netdev *device);
+/* 1 if it has a clsact or an ingress qdisc. */
+int netdev_has_ingress_qdisc(u32 ifindex);
+int netdev_set_up(const struct netdev *device, bool up);
+/* 1 if it takes VLAN tags out of the frames that it receives. */
+int netdev_strips_tags(const struct netdev *device);
+int netdev_set_strips_tags(const struct netdev *device, bool strips);
+int netdev_delete(const struct netdev *device);
+/* Keeps an interface promiscuous until the socket that it gives is closed. */
+int netdev_hear_all(u32 ifindex);

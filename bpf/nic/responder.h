@@ -27,10 +27,32 @@ INLINE struct dp_frame *responder_reply(u32 id, const struct dp_responder *respo
 	return frame;
 }
 
+/* A paused NIC keeps one ACK for each QP and brings that up to date, or they would pile up. */
+RARE_ROUTINE int responder_hold_ack(u32 slot, u32 id)
+{
+	struct dp_responder *responder = responder_at(slot);
+	struct dp_frame *frame = frame_at(id), *held = frame_at(responder->held_ack);
+	const struct dp_queue *queue = queue_at(class_index(responder->port, frame->priority));
+	u32 departures = queue->tx_frames + queue->drop_frames;
+
+	if (responder->held_ack && responder->held_priority == frame->priority &&
+	    responder->held_departures == departures) {
+		held->packet.psn = frame->packet.psn;
+		held->packet.extension = frame->packet.extension;
+		frame_free(id, frame);
+		return true;
+	}
+	responder->held_ack = id;
+	responder->held_priority = frame->priority;
+	responder->held_departures = departures;
+	return false;
+}
+
 ROUTINE int responder_answer(u32 slot, u32 syndrome, u32 number)
 {
 	const struct dp_responder *responder = responder_at(slot);
-	const struct dp_nic *nic = nic_at(port_at(responder->port)->owner);
+	const struct dp_port *port = port_at(responder->port);
+	const struct dp_nic *nic = nic_at(port->owner);
 	u32 id = frame_new();
 	struct dp_frame *frame = responder_reply(id, responder, nic->address);
 
@@ -40,6 +62,9 @@ ROUTINE int responder_answer(u32 slot, u32 syndrome, u32 number)
 	frame->packet.bytes = ROCE_FRAME_OVERHEAD_BYTES + AETH_BYTES;
 	frame->packet.psn = (responder->first_psn + number) & PSN_MASK;
 	frame->packet.extension = syndrome << 24 | (responder->msn & PSN_MASK);
+	if (UNLIKELY(port->blocked_mask & BIT(frame->priority)) && syndrome == SYNDROME_ACK &&
+	    responder_hold_ack(slot, id))
+		return 0;
 	return id && queue_push(responder->port, id);
 }
 

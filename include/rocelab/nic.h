@@ -134,6 +134,9 @@ struct dp_responder {
 	u32 ack_owed_packets, overdue_packets, naked_packets;
 	/* Of a real host's QP: the slot of the same QP's sending end, once learnt. */
 	u32 sender;
+	/* An ACK queued under a pause. It is still there if no frame has left that queue since. */
+	u32 held_ack, held_departures;
+	u8 held_priority;
 	u64 last_used_ps;
 };
 

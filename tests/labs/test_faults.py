@@ -27,7 +27,7 @@ def test_a_link_that_fails_costs_retransmissions_and_every_flow_finishes(reorder
 
 
 def test_routes_follow_a_link_down_and_up_after_their_delay():
-    """A packet of 1250 bytes on the wire each microsecond, pinned to spine1 while that link is up."""
+    """One packet of 1250 wire bytes a microsecond, pinned to spine1 while that link is up."""
     stream = flow("h1", "h2", duration="1ms", rate="10Gbps", transport="udp", mtu=1168)
     result = harness.run(leaf_spine(
         2, 2, 1, stream, mtu=1168, routing={"delay": "100us"},
@@ -168,3 +168,13 @@ def test_a_pause_shorter_than_the_detection_time_is_no_storm():
 def test_a_window_bounds_the_rate_by_the_round_trip():
     result = harness.run(ONE_FLOW, "nic={window: 8, ack_every: 1}", "link.delay=10us")
     assert result["flows"][0]["goodput_bps"] == approx(8 * 1024 * 8 / 40.19e-6, rel=0.005)
+
+
+def test_a_paused_nic_does_not_pile_up_acknowledgements():
+    """h2 goes on receiving while its own flow to the stormy h3 has it paused."""
+    result = harness.run(star(
+        3, flow("h2", "h3", "1MB"), flow("h1", "h2", "10MB", start="100us"), nic={"ack_every": 1},
+        switch={"ecn": "off", "buffer": {"static": "30KB"}},
+        events=[{"at": "0", "for": "2ms", "host": "h3", "pause_storm": "on"}]))
+    assert queue(result, "h2-p1")["tx_frames"] == packets(10**6) + 1
+    assert result["traffic"][1]["end_ns"] == approx(2_000_000, rel=0.02)

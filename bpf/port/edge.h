@@ -69,6 +69,10 @@ RARE_ROUTINE int edge_schedule(u32 edge_index, u32 id)
 	edge->arrived_ps = start_ps + bytes_time_ps(edge->byte_time, frame_wire_bytes(frame));
 	frame->due_ps = edge->arrived_ps +
 			(frame->packet.kind == PACKET_PFC ? edge->response_ps : edge->latency_ps);
+	if (++edge->scheduled_frames % EDGE_BATCH_FRAMES == 0) {
+		edge->earlier_batch_end_ps = edge->batch_end_ps;
+		edge->batch_end_ps = edge->arrived_ps + 1;
+	}
 	link_expect(edge->port, id);
 	return link_list(edge->port, id, start_ps, true);
 }
@@ -81,7 +85,7 @@ RARE_ROUTINE u32 edge_take(u32 edge_index)
 	u32 staged_id = edge->first_frame + (frame_number & edge->frame_mask), id;
 	struct dp_frame *staged = frame_at(staged_id);
 
-	if (!ATOMIC_READ(&staged->staged) ||
+	if (!ATOMIC_READ(&staged->staged) || CLOCK->now_ps < edge->earlier_batch_end_ps ||
 	    edge->arrived_ps > CLOCK->limit_ps + bytes_time_ps(edge->byte_time, EDGE_AHEAD_BYTES))
 		return 0;
 	id = frame_clone(staged_id);

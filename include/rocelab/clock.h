@@ -9,6 +9,8 @@
 #define WIRE_SLOTS 256
 /* How far ahead of the clock an external port's frames are taken from its staging ring. */
 #define EDGE_AHEAD_BYTES 262144
+/* At most two such batches are on their way in, so that a flood fills only its own ring. */
+#define EDGE_BATCH_FRAMES 256
 
 /*
  * The TCP ports on which a lab's own ib_write_bw programs meet. They do so before the clock starts,
@@ -93,8 +95,9 @@ struct dp_edge {
 	u32 first_frame, frame_mask;
 	u32 first_chunk, chunk_mask;
 	u32 port;
-	u32 unused;
+	u32 scheduled_frames;
 	u64 arrived_ps; /* when the last frame taken in ends on the wire */
+	u64 batch_end_ps, earlier_batch_end_ps;
 	u64 byte_time, latency_ps, response_ps;
 };
 

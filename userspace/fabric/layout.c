@@ -137,12 +137,15 @@ static void plan_storage(struct layout *layout, const struct lab *lab, enum engi
 			 bool only_lab_traffic)
 {
 	bool open_ended = engine == ENGINE_OFFLINE || !only_lab_traffic;
-	u64 frames = most_frames(lab, shortest_mean_frame_bytes(lab, open_ended)) + SPARE_FRAMES;
+	u64 incoming = 2ULL * EDGE_BATCH_FRAMES * layout->edge_count;
+	u64 frames = most_frames(lab, shortest_mean_frame_bytes(lab, open_ended)) + incoming +
+		     SPARE_FRAMES;
+	u64 chunks = most_chunks(lab) + incoming * chunks_for(lab->max_frame_bytes);
 
 	layout->frames = engine == ENGINE_KERNEL
 				 ? min_u64(frames, MAX_KERNEL_FRAMES)
 				 : min_u64(frames + OFFLINE_SPARE_FRAMES, MAX_OFFLINE_FRAMES);
-	layout->chunks = layout->edge_count ? min_u64(most_chunks(lab), MAX_CHUNK_COUNT) : 1;
+	layout->chunks = layout->edge_count ? min_u64(chunks, MAX_CHUNK_COUNT) : 1;
 	/* 16 MiB for each of a few hosts rides out a long stall of the agent; many share less. */
 	layout->staged_frames = layout->edge_count <= 16 ? 8192 : 1024;
 	layout->staged_chunks = 4 * layout->staged_frames;

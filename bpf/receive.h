@@ -102,6 +102,8 @@ RARE_ROUTINE int receive_pause(u32 index, u32 id)
 	count_received(port, frame);
 	if (frame->flags & FRAME_CORRUPT)
 		return frame_drop(index, id, DROP_FCS);
+	if (port->role == ROLE_HOST_SIDE)
+		return frame_drop(index, id, DROP_HOST_PAUSE);
 	NO_UNROLL
 	for (u32 priority = 0; priority < PRIORITIES; priority++)
 		if (frame->packet.pfc.vector & BIT(priority))

@@ -27,6 +27,7 @@
 	X(DROP_STRAY, "stray", "put on a fabric link by another program")                          \
 	X(DROP_HOST_BUFFER, "host_buffer_full", "a real host sent more than its NIC could hold")   \
 	X(DROP_HOST_QPS, "host_qp_table_full", "a real host had too many busy queue pairs")        \
+	X(DROP_HOST_PAUSE, "host_pause", "a real host's own PFC frame; only its NIC may pause")    \
 	X(DROP_STAGING, "staging_full", "a real host sent faster than the machine took it in")     \
 	X(DROP_NO_STORAGE, "storage_full", "no memory was left to store a real host's frame")      \
 	X(DROP_DEVICE, "device_refused", "the kernel would not hand the frame to a real host")

@@ -194,7 +194,8 @@ static void pauses_and_multicast_end_at_the_first_port_and_are_counted(void **st
 		assert_non_null(rig_received(rig, 0, 0));
 		assert_null(rig_received(rig, 1, 0));
 	}
-	assert_int_equal(rig_drops(rig, DROP_REASONS), 0);
+	assert_int_equal(rig_drops(rig, DROP_REASONS), 1);
+	assert_int_equal(rig_drops(rig, DROP_HOST_PAUSE), 1);
 	assert_int_equal(tables->port_counters[host_side_port(rig->lab, 0)].global_pauses, 1);
 	assert_int_equal(tables->port_counters[lab_find_port(rig->lab, "sw1-p1")].link_local_frames,
 			 1);

@@ -69,6 +69,8 @@ static void add_port_totals(json_t *totals, const struct counter_source *source,
 	json_add_count(totals, "credit_frames", counters->credit_frames);
 	json_add_count(totals, "path_changes", counters->path_changes);
 	json_add_count(totals, "corrupt_frames_forwarded", counters->corrupt_passed);
+	json_add_count(totals, "global_pause_frames", counters->global_pauses);
+	json_add_count(totals, "link_local_frames", counters->link_local_frames);
 	/* Counted where RoCE enters the fabric, so that a packet counts once. */
 	if (on_link && port->role == ROLE_SWITCH &&
 	    (port->kind != PORT_FABRIC || source->tables->ports[port->peer].role != ROLE_SWITCH)) {
@@ -98,6 +100,8 @@ json_t *counters_totals(const struct counter_source *source)
 		"watchdog_storms",
 		"credit_frames",
 		"corrupt_frames_forwarded",
+		"global_pause_frames",
+		"link_local_frames",
 		"roce_in_lossy_class",
 		"roce_without_ect",
 	};

@@ -91,7 +91,7 @@ json_t *result_build(struct agent *agent, struct error *err)
 	json_set_text(result, "name", lab->name);
 	json_set_count(result, "seed", lab->seed);
 	json_set_text(result, "status", status_name(agent));
-	json_set_count(result, "duration_ns", source.span_ps / PS_PER_NS);
+	json_set_count(result, "duration_ns", (source.span_ps + PS_PER_NS / 2) / PS_PER_NS);
 	json_set_count(result, "events_not_reached",
 		       agent->first_lab->event_count - agent->next_event);
 	json_object_set_new(result, "totals", counters_totals(&source));

@@ -14,7 +14,7 @@ test: all ## lint, then run every test (those that need root say so and skip wit
 	@$(MAKE) test-labs
 
 test-unit: ## run the cmocka tests under ASan and UBSan
-	@$(PARALLEL) -s $(UNIT_TESTS)
+	@$(PARALLEL) -s $(UNIT_TESTS) build/rocelab-sanitized
 	@set -e; for test in $(UNIT_TESTS); do $$test; done
 
 test-labs: all ## run whole labs; T='-k incast' picks some

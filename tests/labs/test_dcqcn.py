@@ -65,10 +65,10 @@ def test_hyper_increase_needs_both_counters_past_the_threshold(tmp_path):
 def test_connectx_cuts_once_in_a_monitor_period_and_recovers_to_its_first_target(tmp_path):
     dcqcn = {"rate_reduce_monitor_period": "60us", "min_time_between_cnps": "1us",
              "dce_tcp_g": 1024, "initial_alpha_value": 512}
-    cnps_us, gbps_at = observe(tmp_path, marking(20, 7), dcqcn, 800)
-    assert len(cnps_us) > 1
-    rates = [gbps_at(cnps_us[0] + after_us) for after_us in (30, 90, 350, 370, 670)]
-    assert rates == approx([7.5, 5.625, 5.625, 7.8125, 8.90625], rel=0.001)
+    cnps_us, gbps_at = observe(tmp_path, marking(20, 7) + marking(100, 7), dcqcn, 800)
+    assert len(cnps_us) > 2
+    rates = [gbps_at(cnps_us[0] + after_us) for after_us in (30, 100, 150, 410, 430, 730)]
+    assert rates == approx([10, 7.5, 5.625, 5.625, 7.8125, 8.90625], rel=0.001)
 
 
 @pytest.mark.parametrize("preset, spacing_us", [("paper", 50), ("connectx", 4)])

@@ -1,0 +1,112 @@
+"""Small labs with a random topology, settings, traffic and faults, each decided by one seed."""
+import random
+
+SPEEDS = ["10Gbps", "25Gbps", "100Gbps", "400Gbps", "800Gbps"]
+
+
+def random_graph(pick):
+    """A random tree of switches with a few more links, which may be parallel or form cycles."""
+    switches, hosts = pick.randint(2, 6), pick.randint(3, 8)
+    pairs = [(pick.randint(1, i - 1), i) for i in range(2, switches + 1)]
+    pairs += [pick.sample(range(1, switches + 1), 2) for _ in range(pick.randint(0, 4))]
+    links = [{"a": f"h{i}", "b": f"s{pick.randint(1, switches)}"} for i in range(1, hosts + 1)]
+    links += [{"a": f"s{a}", "b": f"s{b}", "speed": pick.choice(SPEEDS)} for a, b in pairs]
+    return ({"kind": "explicit", "hosts": f"h1..h{hosts}", "switches": f"s1..s{switches}",
+             "links": links}, hosts, [f"s{a}/s{b}" for a, b in pairs])
+
+
+def random_topology(pick):
+    """Gives the topology, its number of hosts, and names of links between its switches."""
+    kind, a, b, c = pick.randrange(5), pick.randint(2, 3), pick.randint(1, 3), pick.randint(2, 3)
+    uplink = {"speed": pick.choice(SPEEDS)}
+    if kind == 0:
+        return {"kind": "star", "hosts": a * c}, a * c, []
+    if kind == 1:
+        return ({"kind": "leaf-spine", "leaves": a, "spines": b, "hosts_per_leaf": c,
+                 "uplink": uplink}, a * c, ["leaf1/spine1", f"leaf2/spine{b}"])
+    if kind == 2:
+        return {"kind": "fat-tree", "k": 4, "uplink": uplink}, 16, ["edge1/agg1", "agg1/core1"]
+    if kind == 3:
+        return ({"kind": "rail", "servers": a, "gpus_per_server": c, "spines": b,
+                 "cross_rail": pick.choice(["spine", "scale-up"])}, a * c, ["leaf1/spine1"])
+    return random_graph(pick)
+
+
+def random_switch(pick):
+    switch = {
+        "latency": pick.choice(["0", "400ns"]),
+        "forwarding": pick.choice(["store-and-forward", "cut-through"]),
+        "pfc": pick.choice(["off", *({"priorities": some} for some in ([3], [3, 4], "all"))]),
+        "buffer": {"cell": pick.choice(["1B", "208B", "256B"]), "lossy": {"static": "80KB"},
+                   **pick.choice([{"static": "30KB"}, {"alpha": "1/512"}, {}])},
+        "ecn": pick.choice(["off", {"kmin": "5KB", "kmax": "60KB", "pmax": "30%",
+                                    "mark": pick.choice(["dequeue", "enqueue"]),
+                                    "non_ect": pick.choice(["forward", "drop"])}]),
+        "priorities": {4: {"weight": pick.randint(1, 9)}, 0: {"strict": pick.random() < 0.2}},
+        "load_balancing": {"mode": pick.choice(["ecmp", "ecmp", "flowlet", "letflow", "spray"]),
+                           "inactivity": pick.choice(["2us", "64us"]), "table": 256},
+    }
+    if pick.random() < 0.2:
+        switch.update(credits={"buffer": "64KiB"}, pfc={"priorities": [3, 4]},
+                      buffer={"lossy": {"static": "80KB"}})
+    elif pick.random() < 0.3:
+        switch["watchdog"] = {"detection": "100us", "restoration": "300us",
+                              "action": pick.choice(["drop", "forward", "alert"])}
+    return switch
+
+
+def random_nic(pick):
+    return {"dcqcn": pick.choice(["off", {"preset": "connectx"}, {"preset": "paper"}]),
+            "reordering": pick.choice(["go-back-n", "tolerate"]),
+            "reorder_timeout": pick.choice(["3us", "100us"]),
+            "ack_every": pick.choice([1, 16, 200]), "ack_priority": pick.choice(["data", 6]),
+            "timeout": pick.choice(["100us", "2ms"]), "retries": pick.choice([2, 30]),
+            "window": pick.choice(["none", "none", 1, 24]), "buffer": "64KiB"}
+
+
+def random_workload(pick, hosts):
+    source, destination = (f"h{i}" for i in pick.sample(range(1, hosts + 1), 2))
+    size = f"{pick.choice([1, 999, 4097, 60_000, 300_000])}B"
+    pair = {"from": source, "to": destination}
+    workload = pick.choice([
+        {"pattern": "incast", "to": destination, "size": "150KB", "qps": pick.randint(1, 2)},
+        {"pattern": "permutation", "size": size, "ect": pick.random() < 0.8},
+        {"pattern": "all-to-all", "size": "10KB"},
+        {"pattern": "poisson", "load": "20%", "duration": "40us", "size": "20KB"},
+        {"collective": pick.choice(["all-reduce", "all-to-all"]), "size": "200KB", "repeat": 2},
+        {**pair, "size": size, "repeat": 6, pick.choice(["gap", "every"]): "15us"},
+        {**pair, "duration": "100us", "rate": "9Gbps", "transport": pick.choice(["rc", "udp"])},
+        {**pair, "size": size, "transport": "udp"},
+    ])
+    return {**workload, "priority": pick.choice([3, 3, 4, 0]), "start": f"{pick.randint(0, 20)}us"}
+
+
+def random_events(pick, hosts, trunks, credits):
+    """At most one event for each link and host, so that none overlap. Most of them end."""
+    names = [f"h{i}" for i in pick.sample(range(1, hosts + 1), 3)]
+    link_faults = [{"state": "down"}, {"loss": "5%"}, {"corruption": "5%"}, {"speed": "10Gbps"},
+                   {"delay": "20ns"}]
+    host_faults = [{"receive_rate": "stalled"}, {"receive_rate": "5Gbps"}]
+    host_faults += [] if credits else [{"pause_storm": [3]}]
+    events = [{"link": name, **pick.choice(link_faults)} for name in names[:2] + trunks[:1]]
+    events += [{"host": names[2], **pick.choice(host_faults)},
+               {"set": {"nic.dcqcn": pick.choice(["off", "on"])}},
+               {"set": {"switch.load_balancing.mode": "spray"}}]
+    chosen = pick.sample(events, pick.choice([0, 0, 1, 2, 4]))
+    for event in chosen:
+        event["at"] = f"{pick.randint(0, 60)}us"
+        if pick.random() < 0.85:
+            event["for"] = pick.choice(["1us", "30us", "400us"])
+    return chosen
+
+
+def random_lab(seed):
+    pick = random.Random(seed)
+    topology, hosts, trunks = random_topology(pick)
+    switch = random_switch(pick)
+    return {"seed": seed, "topology": topology, "mtu": pick.choice([256, 1024, 4096]),
+            "link": {"speed": pick.choice(SPEEDS), "delay": pick.choice(["10ns", "1us", "4us"])},
+            "routing": {"delay": pick.choice(["0", "20us"])},
+            "switch": switch, "nic": random_nic(pick),
+            "traffic": [random_workload(pick, hosts) for _ in range(pick.randint(1, 4))],
+            "events": random_events(pick, hosts, trunks, "credits" in switch)}

@@ -1,0 +1,61 @@
+"""Keeps docs/results.md and docs/traffic.md in step with what the program prints."""
+import re
+
+import pytest
+
+import harness
+from arithmetic import flow, leaf_spine
+
+PAGES = "".join((harness.ROOT / "docs" / name).read_text() for name in ("results.md", "traffic.md"))
+# These take soft-RoCE hosts.
+NOT_SEEN_HERE = {"hosts", "host_limited", "notes"}
+
+
+def documented(heading):
+    """The names in the first column of the tables under a heading."""
+    section = re.search(rf"^#+ {heading}\n(.*?)(?=^#|\Z)", PAGES, re.M | re.S)[1]
+    return {name for cell in re.findall(r"^\| (`.*?) \|", section, re.M)
+            for name in re.findall(r"`(\w+)`", cell)}
+
+
+@pytest.fixture(scope="module")
+def result():
+    """Has something in every list: a routing loop that deadlocks, a dead link and a job."""
+    lab = leaf_spine(2, 1, 2, flow("h1", "h3", "1MB"), flow("h4", "h3", "1KB"),
+                     flow("h4", "h3", "100KB", transport="udp", start="19us"),
+                     {"collective": "all-reduce", "hosts": "h3..h4", "size": "1KB"},
+                     routes=[{"node": "spine1", "to": "h3", "via": "leaf1"}], dilation=1,
+                     switch={"ecn": "off", "buffer": {"static": "20KB"}},
+                     events=[{"at": "20us", "link": "h4", "state": "down"}],
+                     expect=["status == deadlock"])
+    return harness.run(lab)
+
+
+def test_the_top_level(result):
+    assert set(result) == documented("The result")
+
+
+@pytest.mark.parametrize("key", ["totals", "drops", "deadlock", "switches", "ports", "nics", "run",
+                                 "traffic", "jobs"])
+def test_each_part(result, key):
+    entry = result[key][0] if isinstance(result[key], list) else result[key]
+    assert set(entry) == documented(f"`{key}`") - NOT_SEEN_HERE
+
+
+def test_classes_and_flows(result):
+    assert set(result["ports"][0]["classes"][0]) == documented("`classes`")
+    assert set(result["flows"][0]) == documented("`flows`")
+
+
+def test_every_drop_reason_has_its_meaning():
+    header = (harness.ROOT / "include/rocelab/drops.h").read_text()
+    reasons = dict(re.findall(r'X\(\w+,\s+"(\w+)",[\s\\]+"([^"]+)"', header))
+    assert documented("Drop reasons") == set(reasons)
+    assert all(f"`{name}` | {meaning} |".lower() in PAGES.lower()
+               for name, meaning in reasons.items())
+
+
+def test_every_status_is_explained():
+    source = (harness.ROOT / "userspace/results/summary.c").read_text()
+    statuses = re.findall(r'^\t\{ "(\w+)", "', source, re.M)
+    assert documented("Exit status") - {"status"} == set(statuses)

@@ -20,7 +20,8 @@ def spine_bytes():
     """What the spines have sent in priority 3, by port number, which is the leaf's number."""
     sent = collections.Counter()
     for spine in ("spine1", "spine2"):
-        for queue in json.loads(harness.rocelab("show", "queues", spine, "--json").stdout)["queues"]:
+        shown = harness.rocelab("show", "queues", spine, "--json").stdout
+        for queue in json.loads(shown)["queues"]:
             if queue["priority"] == 3:
                 sent[queue["port"].split("-")[1]] += queue["tx_bytes"]
     return sent
@@ -31,7 +32,7 @@ def test_allreduce_is_right_and_crosses_the_spines(tmp_path):
     program = tmp_path / "allreduce"
     subprocess.run(["mpicc", "-O2", EXAMPLE / "allreduce.c", "-o", program], check=True)
     harness.rocelab("up", EXAMPLE / "lab.yaml", timeout=900)
-    assert not spine_bytes()
+    assert sum(spine_bytes().values()) == 0
     output = on("h2", EXAMPLE / "mpirun-in-lab", "--host", "h1,h3", program,
                 env={**os.environ, "ROCELAB": harness.BINARY}).stdout
     for rank, host in enumerate(("h1", "h3")):

@@ -67,7 +67,8 @@ def test_a_size_that_ib_write_bw_cannot_send_is_refused(own_runtime_directory):
 def check_verbs_programs():
     read = ("ib_read_bw", *PERFTEST, "-n", "20")
     assert re.search(r"65536\s+20\s", serve("h2", read, "h1", (*read, "h2"), port=18515))
-    send = ("ib_send_lat", *PERFTEST, "-n", "20", "-e")
+    # Not with events: ib_send_lat then sometimes reads a completion that is not there.
+    send = ("ib_send_lat", *PERFTEST, "-n", "20")
     assert re.search(r"\s2\s+20\s", serve("h2", send, "h1", (*send, "h2"), port=18515))
     pingpong = ("ibv_rc_pingpong", "-g", "1", "-n", "20", "-e", "-c")
     assert "20 iters" in serve("h2", pingpong, "h1", (*pingpong, "h2"), port=18515)

@@ -25,6 +25,11 @@ def need_guests():
         pytest.skip("soft-RoCE hosts are namespaces on this kernel")
 
 
+def qemu_of(runtime, host):
+    home, = runtime.glob(f"*/namespaces/*-{host}")
+    return next(pid for pid in processes(runtime, "qemu") if home.samefile(f"/proc/{pid}/ns/net"))
+
+
 def test_incast_is_paused_and_slowed_and_loses_nothing(own_runtime_directory):
     result = harness.run(INCAST, engine="kernel", timeout=900)
     totals, flows = result["totals"], result["flows"]
@@ -104,7 +109,7 @@ def test_a_dead_guest_is_named_and_cleared_away(tmp_path, own_runtime_directory)
         wait_until(lambda: on("h1", "pidof", "ib_write_bw", status=None).returncode == 0, 900)
         with background("exec", "h2", "--", "sh", "-c", "echo in; sleep 600") as command:
             assert command.stdout.readline() == "in\n"
-            os.kill(processes(own_runtime_directory, "qemu")[1], signal.SIGKILL)
+            os.kill(qemu_of(own_runtime_directory, "h2"), signal.SIGKILL)
             assert command.wait(60) == 1 and "guest of h2 died" in command.stderr.read()
         assert run.wait(60) == 1 and "guest of h2 has died" in run.stderr.read()
     assert_nothing_left(own_runtime_directory)

@@ -48,7 +48,7 @@ INLINE void link_occupy(struct dp_port *port, const struct dp_frame *frame)
 	port->tx_bytes += frame_bytes_with_fcs(frame);
 }
 
-INLINE void link_set_arrival(const struct dp_port *port, struct dp_frame *frame)
+INLINE void link_set_arrival(struct dp_port *port, struct dp_frame *frame)
 {
 	if (UNLIKELY(frame->packet.kind == PACKET_PFC)) {
 		frame->due_ps = port->busy_until_ps + port->pause_flight_ps;
@@ -59,6 +59,8 @@ INLINE void link_set_arrival(const struct dp_port *port, struct dp_frame *frame)
 	} else {
 		frame->due_ps = port->busy_until_ps + port->flight_ps;
 	}
+	if (UNLIKELY(port->jitters) && frame->packet.kind != PACKET_PFC)
+		frame->due_ps += random_next(&port->link_random) % port->jitter_ps;
 }
 
 /* Starts a frame on an idle port that has a wire. */

@@ -44,6 +44,7 @@ struct dp_port {
 	bool transmit;
 	bool peer_cuts_through;
 	bool impaired; /* down, or with random loss or corruption */
+	bool jitters;
 	bool trust_pcp;
 	u8 backlog_mask;
 	u8 blocked_mask; /* paused or out of credit */
@@ -82,6 +83,7 @@ struct dp_port {
 	u64 pause_flight_ps;		  /* the cable's delay plus the peer's response time */
 	struct dp_fifo pauses_arriving;
 	u64 loss_chance, corruption_chance; /* of 2^63 */
+	u64 jitter_ps;
 	u64 link_random;
 
 	u64 load_sampled_ps, load_busy_ps;

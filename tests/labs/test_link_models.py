@@ -61,3 +61,23 @@ def test_lost_frames_do_not_leak_credit():
                               switch={"credits": "on"}))
     assert list(drops(result)) == ["link_loss"]
     assert last_fct_ns(result) == approx(message_ns(10**7, 100), rel=0.001)
+
+
+def test_jitter_shares_tail_drops_between_equal_senders_and_reorders_nothing():
+    lab = {"topology": {"kind": "star", "hosts": 3},
+           "switch": {"buffer": {"lossy": {"static": "20KB"}}},
+           "traffic": [{"from": host, "to": "h3", "transport": "udp", "priority": 0,
+                        "rate": "100Gbps", "duration": "2ms"} for host in ("h1", "h2")]}
+    exact, blurred = (harness.run(lab, f"link.jitter={jitter}") for jitter in (0, "88ns"))
+    assert sorted(entry["loss_share"] for entry in exact["traffic"]) == pytest.approx([0, 1],
+                                                                                      abs=0.01)
+    assert [entry["loss_share"] for entry in blurred["traffic"]] == pytest.approx([0.5, 0.5],
+                                                                                  abs=0.03)
+    assert blurred["totals"]["reordered_packets"] == 0
+
+
+def test_a_pause_that_outlasts_the_traffic_counts_only_while_it_runs():
+    result = harness.run({"topology": {"kind": "star", "hosts": 2},
+                          "hosts": {"h2": {"nic": {"pause_storm": [3]}}},
+                          "traffic": [{"from": "h1", "to": "h2", "duration": "20us"}]})
+    assert 0 < result["totals"]["paused_ns"] < result["duration_ns"] == 20_000

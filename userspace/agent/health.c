@@ -15,7 +15,7 @@ static u64 check_interval_ps(const struct lab *lab, const struct dp_tables *tabl
 		const struct dp_port *port = &tables->ports[i];
 
 		longest_ps = max_u64(longest_ps,
-				     port->flight_ps + port->pause_flight_ps +
+				     port->flight_ps + port->jitter_ps + port->pause_flight_ps +
 					     bytes_time_ps(port->byte_time, port->max_frame_bytes));
 		if (port->detection_ps)
 			earliest_watchdog_ps = min_u64(earliest_watchdog_ps, port->detection_ps);

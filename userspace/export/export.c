@@ -91,8 +91,8 @@ static void note_port_limits(struct export *export, u32 index)
 	if (port->response_ps != pause_response_ps(link->speed_bps))
 		export_cannot(export, "pfc.response_time %s: the hardware decides",
 			      spell_time(port->response_ps).text);
-	if (!link->up || link->loss > 0 || link->corruption > 0)
-		export_cannot(export, "a link's loss, corruption and state");
+	if (!link->up || link->jitter_ps || link->loss > 0 || link->corruption > 0)
+		export_cannot(export, "a link's jitter, loss, corruption and state");
 	for (u32 i = 0; i < PRIORITIES; i++)
 		if (port->classes[i].ecn.enabled && port->classes[i].ecn.mark_at_enqueue)
 			export_cannot(export, "ecn.mark enqueue: the hardware decides");

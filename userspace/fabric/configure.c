@@ -94,6 +94,8 @@ static void configure_link(struct dp_port *port, const struct lab *lab, u32 inde
 	port->flight_ps = link->delay_ps + (to_switch ? peer->sw.latency_ps : 0);
 	port->pause_flight_ps = link->delay_ps + lab->ports[port->peer].settings.response_ps;
 	port->peer_cuts_through = to_switch && peer->sw.cut_through;
+	port->jitter_ps = link->jitter_ps;
+	port->jitters = link->jitter_ps;
 	port->up = link->up;
 	port->loss_chance = fixed_point(link->loss, 63);
 	port->corruption_chance = fixed_point(link->corruption, 63);

@@ -52,7 +52,8 @@ static u64 port_holding_bytes(const struct lab *lab, u32 port)
 {
 	const struct lab_node *node = &lab->nodes[lab->ports[port].node];
 	const struct lab_link *link = lab_port_link(lab, port);
-	double flight_s = (double)(link->delay_ps + node->sw.latency_ps) / PS_PER_S;
+	double flight_s =
+		(double)(link->delay_ps + link->jitter_ps + node->sw.latency_ps) / PS_PER_S;
 	u64 bytes = (u64)(flight_s * (double)link->speed_bps / 8) + lab->max_frame_bytes;
 
 	/* A receive buffer fills only for a slow host, and in few classes at once. */

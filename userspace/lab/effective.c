@@ -324,10 +324,10 @@ static void put_node(json_t *json, const struct lab *lab, u32 index, bool each_l
 
 		if (!each_link_once || link->ports[0] == port)
 			put_under(json, "links", lab->ports[port].name,
-				  json_pack("{ss ss ss ss ss}", "speed", RATE(link->speed_bps),
-					    "delay", TIME(link->delay_ps), "loss",
-					    SHARE(link->loss), "corruption",
-					    SHARE(link->corruption), "state",
+				  json_pack("{ss ss ss ss ss ss}", "speed", RATE(link->speed_bps),
+					    "delay", TIME(link->delay_ps), "jitter",
+					    TIME(link->jitter_ps), "loss", SHARE(link->loss),
+					    "corruption", SHARE(link->corruption), "state",
 					    link->up ? "up" : "down"));
 	}
 }

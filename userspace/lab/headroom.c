@@ -80,7 +80,8 @@ struct headroom_terms headroom_of_port(const struct lab *lab, u32 port)
 		.speed_bps = lab_port_link(lab, port)->speed_bps,
 		.delay_ps = lab_port_link(lab, port)->delay_ps,
 		.response_ps = lab->ports[lab->ports[port].peer].settings.response_ps,
-		.latency_ps = lab_is_host(lab, node) ? 0 : lab->nodes[node].sw.latency_ps,
+		.latency_ps = (lab_is_host(lab, node) ? 0 : lab->nodes[node].sw.latency_ps) +
+			      lab_port_link(lab, port)->jitter_ps,
 		.cell_bytes = lab_cell_bytes(lab, node),
 		.largest_frame_bytes = lab->max_frame_bytes + FCS_BYTES,
 	};

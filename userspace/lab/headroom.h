@@ -8,7 +8,7 @@ struct headroom_terms {
 	u64 speed_bps;
 	u64 delay_ps;	 /* one way; it counts twice */
 	u64 response_ps; /* the peer's */
-	u64 latency_ps;	 /* this node's */
+	u64 latency_ps;	 /* this node's, and the link's jitter */
 	u32 cell_bytes;
 	u32 largest_frame_bytes; /* with its FCS */
 

@@ -60,6 +60,7 @@ struct lab_link {
 	u32 ports[2];
 	u64 speed_bps;
 	u64 delay_ps;
+	u64 jitter_ps;		 /* a frame takes up to this much longer, but never overtakes */
 	double loss, corruption; /* per frame, in each direction */
 	bool up;
 };

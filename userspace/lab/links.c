@@ -55,6 +55,7 @@ int build_links(struct builder *builder)
 		link->speed_bps = spec.link.speed.n;
 		link->delay_ps = spec.link.delay.n;
 		link->loss = spec.link.loss.x;
+		link->jitter_ps = spec.link.jitter.n;
 		link->corruption = spec.link.corruption.x;
 		link->up = spec.link.state.n;
 	}

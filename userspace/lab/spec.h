@@ -14,7 +14,7 @@
 #define MAX_SEED (~0ULL >> 1)
 
 struct link_spec {
-	struct setting speed, delay, loss, corruption, state;
+	struct setting speed, delay, jitter, loss, corruption, state;
 };
 
 struct curve_spec {

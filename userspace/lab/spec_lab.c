@@ -51,6 +51,8 @@ const struct key link_keys[] = {
 	{ FIELD(link, delay), KEY_TIME, "1us", "The delay one way.", 0, PS_PER_S },
 	{ FIELD_AS("cable", link, delay), KEY_CABLE, NULL,
 	  "The length, at 5 ns a metre, in place of delay.", 0, 2e11 },
+	{ FIELD(link, jitter), KEY_TIME, "0", "A frame takes up to this much longer, at random.",
+	  .max = PS_PER_S },
 	{ FIELD(link, loss), KEY_SHARE, "0", "The chance that a frame is lost." },
 	{ FIELD(link, corruption), KEY_SHARE, "0", "The chance that a frame arrives damaged." },
 	{ FIELD(link, state), KEY_WORD, "up", "Whether it carries frames.", .words = state_words },

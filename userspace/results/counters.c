@@ -34,6 +34,18 @@ u64 queue_paused_ps(const struct dp_tables *tables, u32 port, u32 priority)
 	return queue->paused_ps + (paused ? tables->clock->now_ps - queue->paused_since_ps : 0);
 }
 
+/* A pause that outlasts the traffic counts only until the traffic's end. */
+static u64 paused_ns_in_span(const struct counter_source *source, u32 port, u32 priority)
+{
+	const struct dp_tables *tables = source->tables;
+	u64 since_ps = tables->queues[class_index(port, priority)].paused_since_ps;
+	u64 paused_ps = queue_paused_ps(tables, port, priority);
+
+	if (tables->ports[port].paused_mask & BIT(priority))
+		paused_ps -= tables->clock->now_ps - max_u64(since_ps, source->span_ps);
+	return paused_ps / PS_PER_NS;
+}
+
 static void add_class_totals(json_t *totals, const struct counter_source *source, u32 index,
 			     u64 *peak_queue_bytes)
 {
@@ -43,8 +55,7 @@ static void add_class_totals(json_t *totals, const struct counter_source *source
 
 		json_add_count(totals, "ecn_marked", queue->marked);
 		json_add_count(totals, "watchdog_storms", queue->storms_detected);
-		json_add_count(totals, "paused_ns",
-			       queue_paused_ps(source->tables, index, priority) / PS_PER_NS);
+		json_add_count(totals, "paused_ns", paused_ns_in_span(source, index, priority));
 		if (source->tables->ports[index].role == ROLE_SWITCH)
 			*peak_queue_bytes = max_u64(*peak_queue_bytes, queue->watermark.peak_bytes);
 	}
@@ -206,8 +217,7 @@ static void describe_queue(json_t *entry, const struct counter_source *source, u
 	json_set_count(entry, "ecn_marked", queue->marked);
 	json_set_count_if(entry, "first_mark_ns", queue->marked, queue->first_mark_ps / PS_PER_NS);
 	json_set_count(entry, "pfc_frames_received", queue->rx_pfc_frames);
-	json_set_count(entry, "paused_ns",
-		       queue_paused_ps(source->tables, port, priority) / PS_PER_NS);
+	json_set_count(entry, "paused_ns", paused_ns_in_span(source, port, priority));
 	json_set_count(entry, "storms_detected", queue->storms_detected);
 	json_set_count(entry, "storms_restored", queue->storms_restored);
 }

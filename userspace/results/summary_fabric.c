@@ -171,6 +171,10 @@ static void print_drop_reason(const json_t *drops, enum drop_reason reason, FILE
 	}
 	if (sites > MOST_DROP_SITES)
 		fprintf(out, "                and at %llu more places\n", sites - MOST_DROP_SITES);
+	if (reason == DROP_QUEUE_LIMIT)
+		fputs("                (without link.jitter, exact timing can decide which flow "
+		      "loses)\n",
+		      out);
 }
 
 static void print_drops(const json_t *result, const json_t *totals, FILE *out)

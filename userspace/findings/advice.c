@@ -90,37 +90,56 @@ static bool any_sender_reacts(const struct lab *lab)
 	return false;
 }
 
+/* Thresholds well below the depth at which PFC held the queue, so that marks can come first. */
+static void add_thresholds(json_t *settings, const struct dp_queue *queue)
+{
+	u64 kmax_bytes = queue->kmin_bytes == ~0ULL ? ~0ULL : queue->kmax_bytes;
+	u64 kmax_kb = min_u64(kmax_bytes, queue->watermark.peak_bytes) / 2000;
+	u64 kmin_kb = min_u64(queue->kmin_bytes / 2000, kmax_kb / 4);
+
+	if (!kmin_kb)
+		return;
+	json_array_append_new(settings, json_sprintf("switch.ecn.kmin=%lluKB", kmin_kb));
+	json_array_append_new(settings, json_sprintf("switch.ecn.kmax=%lluKB", kmax_kb));
+}
+
 static bool suggest_ecn(struct inquiry *inquiry)
 {
 	const struct dp_queue *queue = inquiry_queue(inquiry, inquiry->root);
-	bool marks = queue->kmin_bytes != ~0ULL, reacts = any_sender_reacts(inquiry->lab);
-	u64 kmax_bytes = min_u64(queue->kmax_bytes, queue->watermark.peak_bytes) / 2000 * 1000;
-	u64 kmin_bytes = min_u64(queue->kmin_bytes / 2, kmax_bytes / 4) / 1000 * 1000;
-	json_t *settings;
+	bool reacts = any_sender_reacts(inquiry->lab);
+	json_auto_t *settings = json_array();
 
 	if (!inquiry->has_root || inquiry_at_host(inquiry, inquiry->root.port) ||
 	    !total(inquiry, "pause_frames"))
 		return false;
-	if (marks && reacts)
-		return kmin_bytes &&
-		       suggest(inquiry,
-			       json_pack("[o,o]",
-					 json_sprintf("switch.ecn.kmin=%lluKB", kmin_bytes / 1000),
-					 json_sprintf("switch.ecn.kmax=%lluKB", kmax_bytes / 1000)),
-			       "earlier marks may slow the senders before PFC has to stop them");
-	settings = json_array();
-	if (!marks)
-		json_array_append_new(settings, json_string("switch.ecn=on"));
+	if (reacts || !queue->marked)
+		add_thresholds(settings, queue);
 	if (!reacts)
 		json_array_append_new(settings, json_string("nic.dcqcn=on"));
-	return suggest(inquiry, settings,
-		       "marks slow only the flows that cause congestion, while a pause stops all");
+	return json_array_size(settings) &&
+	       suggest(inquiry, json_incref(settings),
+		       queue->marked && reacts
+			       ? "earlier marks may slow the senders before PFC has to stop them"
+			       : "marks slow only the flows that cause congestion, while a pause "
+				 "stops all");
+}
+
+static bool suggest_buffer(struct inquiry *inquiry)
+{
+	const struct dp_queue *queue = inquiry_queue(inquiry, inquiry->root);
+	const struct dp_pool *pool = &inquiry->tables->pools[queue->account.pool];
+
+	return inquiry->has_root && queue->limit_drops &&
+	       pool->peak_bytes < pool->size_bytes / 4 * 3 &&
+	       suggest(inquiry, json_pack("[s]", "switch.buffer.lossy.alpha=8"),
+		       "the queue dropped frames while the shared buffer still had room");
 }
 
 void explain_what_to_try(struct inquiry *inquiry)
 {
 	static bool (*const gravest_first[])(struct inquiry *) = {
-		suggest_watchdog, suggest_headroom, suggest_lossless, suggest_spraying, suggest_ecn,
+		suggest_watchdog, suggest_headroom, suggest_lossless,
+		suggest_spraying, suggest_ecn,	    suggest_buffer,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(gravest_first); i++)

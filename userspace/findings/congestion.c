@@ -206,7 +206,9 @@ static bool explain_roots_by(struct inquiry *inquiry,
 			describe_host_root(inquiry, roots[i].place);
 		else
 			describe_switch_root(inquiry, roots[i].place);
-		describe_tree(inquiry, roots[i].place);
+		/* Once pauses form a cycle they have no root, and a tree's times would mislead. */
+		if (!json_has(inquiry->result, "deadlock"))
+			describe_tree(inquiry, roots[i].place);
 		inquiry->has_root = true;
 	}
 	inquiry->root = roots->place;
@@ -245,7 +247,8 @@ void explain_victims(struct inquiry *inquiry)
 		json_set_count(finding, "held_ns", victim->held_ps / PS_PER_NS);
 		finding_say(finding,
 			    "The flow from %s to %s is a victim: it does not cross %s, but shares "
-			    "%s with flows that do, and was held up for %s, %.0f%% of its time.",
+			    "%s with flows that do, and was held there for at least %s, "
+			    "%.0f%% of its time.",
 			    from, to, root, paused, format_time(victim->held_ps).text,
 			    100.0 * (double)victim->held_ps / (double)victim->busy_ps);
 		if (i + 1 < evidence->victim_count || !unnamed)

@@ -20,6 +20,7 @@ struct window {
 	const struct fabric *fabric;
 	const struct lab *lab;
 	u64 length_ps;
+	bool after_silence; /* no flow was busy when it began, and it may be very long */
 };
 
 static bool is_held(const struct queue_evidence *queue)
@@ -146,7 +147,7 @@ static void read_flow(const struct window *window, u32 slot)
 	flow->was_busy = busy;
 	window->evidence->busy_flows += busy;
 	window->evidence->flow_count++;
-	if (took_part)
+	if (took_part && !window->after_silence)
 		flow->victim.busy_ps += window->length_ps;
 	if (took_part && path_trace(window->fabric, window->lab, qp, &path))
 		lay_path(queues_of(window, qp->priority), &path, flow);
@@ -244,11 +245,14 @@ static bool may_cross(const struct lab *lab, const struct path *path, u32 root)
 	       (path->wanders && !lab_is_host(lab, lab_peer_node(lab, root)));
 }
 
-/* A flow that meets congestion on its own way is no innocent, whoever else pauses it. */
-static u32 longest_undeserved_pause(const struct lab *lab, const struct queue_evidence *queues,
-				    const struct path *path)
+/*
+ * The last port on a path that belongs to a pause tree, where the flow parts from the culprits. A
+ * flow that meets congestion on its own way is no innocent, whoever else pauses it, and has none.
+ */
+static u32 parting_port(const struct lab *lab, const struct queue_evidence *queues,
+			const struct path *path)
 {
-	u32 longest = LAB_NONE;
+	u32 last = LAB_NONE;
 
 	for (u32 i = 0; i < path->length; i++) {
 		const struct queue_evidence *queue = &queues[path->hops[i].port];
@@ -256,22 +260,10 @@ static u32 longest_undeserved_pause(const struct lab *lab, const struct queue_ev
 		if (is_congested(queue) ||
 		    (queue->root != LAB_NONE && may_cross(lab, path, queue->root)))
 			return LAB_NONE;
-		if (queue->root != LAB_NONE &&
-		    queue->window.paused_ps >
-			    (longest == LAB_NONE ? 0 : queues[longest].window.paused_ps))
-			longest = path->hops[i].port;
+		if (queue->root != LAB_NONE)
+			last = path->hops[i].port;
 	}
-	return longest;
-}
-
-/* The last port of the root's tree on this path, which the flow shares with the culprits. */
-static u32 parting_port(const struct queue_evidence *queues, const struct path *path, u32 root)
-{
-	u32 i = path->length - 1;
-
-	while (queues[path->hops[i].port].root != root)
-		i--;
-	return path->hops[i].port;
+	return last;
 }
 
 static void weigh_flow(const struct window *window, u32 slot)
@@ -285,8 +277,8 @@ static void weigh_flow(const struct window *window, u32 slot)
 
 	if (!flow->steady || !path_trace(window->fabric, window->lab, qp, &path))
 		return;
-	port = longest_undeserved_pause(window->lab, queues, &path);
-	if (port == LAB_NONE)
+	port = parting_port(window->lab, queues, &path);
+	if (port == LAB_NONE || !queues[port].window.paused_ps)
 		return;
 	paused_ps = queues[port].window.paused_ps;
 	flow->victim.held_ps += paused_ps;
@@ -298,14 +290,14 @@ static void weigh_flow(const struct window *window, u32 slot)
 	} else {
 		flow->root_lead_ps = paused_ps - flow->root_lead_ps;
 		flow->victim.root = queues[port].root;
-		flow->victim.paused_port = parting_port(queues, &path, queues[port].root);
+		flow->victim.paused_port = port;
 	}
 }
 
 void evidence_gather(struct evidence *evidence, const struct fabric *fabric, const struct lab *lab)
 {
-	struct window window = { evidence, fabric, lab,
-				 fabric_now_ps(fabric) - evidence->until_ps };
+	struct window window = { evidence, fabric, lab, fabric_now_ps(fabric) - evidence->until_ps,
+				 !evidence->busy_flows };
 	const struct dp_tables *tables = fabric->tables;
 	bool any_blamed = false;
 

@@ -19,6 +19,7 @@ struct live {
 	struct service service;
 	struct sampler *sampler; /* NULL while nobody watches */
 	u64 sampled_wall_ns, asked_wall_ns;
+	double dilation; /* at the last sample */
 };
 
 static int live_serve(struct service *self, struct agent *agent, struct error *err)
@@ -26,8 +27,11 @@ static int live_serve(struct service *self, struct agent *agent, struct error *e
 	struct live *live = (struct live *)self;
 
 	(void)err;
-	if (!live->sampler || agent->served_wall_ns < live->sampled_wall_ns + SAMPLE_NS)
+	/* A change of speed ends a sample, or a long one would take in the start of slow motion. */
+	if (!live->sampler || (agent->served_wall_ns < live->sampled_wall_ns + SAMPLE_NS &&
+			       live->dilation == agent->pacer.dilation))
 		return 0;
+	live->dilation = agent->pacer.dilation;
 	live->sampled_wall_ns = agent->served_wall_ns;
 	sampler_take(live->sampler, agent->fabric, agent->lab);
 	if (live->sampler->length == live->sampler->capacity)

@@ -42,7 +42,8 @@ class LivePage {
         document.title = `${first.name} - rocelab`;
         fill(pageMain(), {class: "live"}, [this.controls.element, html("div", {},
             html("header", {class: "bar"}, html("h1", {}, first.name), this.pill, this.clock),
-            trouble, this.message, this.picture.element, this.timeline.element)]);
+            trouble, this.message, this.timeline.element)]);
+        this.timeline.element.children[0].after(this.picture.element);
     }
 
     /** @type {Act} */
@@ -63,6 +64,7 @@ class LivePage {
     /** @param {LiveSamples} state */
     show(state) {
         const edges = state.edges_ns, end = edges[edges.length - 1];
+        const shownNs = Math.min(end - edges[0], SHOWN_WALL_NS / state.dilation);
 
         this.pill.textContent = state.clock_paused ? "Paused" : "Live";
         this.clock.textContent = `${(state.now_ns / 1e6).toLocaleString("en-US", {minimumFractionDigits: 3})} ms`;
@@ -72,7 +74,7 @@ class LivePage {
             return;
         this.drawn = `${end} ${state.dilation}`;
         this.picture.paint(state);
-        this.timeline.show([state], [Math.max(edges[0], end - SHOWN_WALL_NS / state.dilation), end]);
+        this.timeline.show([{...state, edges_ns: edges.map(ns => ns - end)}], [-shownNs, shownNs / 100]);
     }
 }
 

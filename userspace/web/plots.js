@@ -34,18 +34,18 @@ function perTime({edges_ns: edges}, amounts, unitNs) {
     return amounts.map((amount, i) => amount === null ? null : amount * unitNs / Math.max(edges[i + 1] - edges[i], 1));
 }
 
-/** @param {Samples} samples @param {Values} rates @param {number} shownNs */
+/**
+ * The mean looks back only, so that nothing shows before its cause.
+ * @param {Samples} samples @param {Values} rates @param {number} shownNs
+ */
 function smooth({edges_ns: edges}, rates, shownNs) {
-    const reach = shownNs * SMOOTHING_SHARE / 2;
-
-    return rates.map((rate, i) => {
-        let first = i, last = i, sum = 0;
-        while (first > 0 && rates[first - 1] !== null && edges[i] - edges[first - 1] <= reach)
+    return rates.map((rate, last) => {
+        let first = last, sum = 0;
+        while (first > 0 && rates[first - 1] !== null &&
+            edges[last + 1] - edges[first - 1] <= shownNs * SMOOTHING_SHARE)
             first--;
-        while (last + 1 < rates.length && edges[last + 2] - edges[i + 1] <= reach)
-            last++;
-        for (let j = first; j <= last; j++)
-            sum += (rates[j] || 0) * (edges[j + 1] - edges[j]);
+        for (let i = first; i <= last; i++)
+            sum += (rates[i] || 0) * (edges[i + 1] - edges[i]);
         return rate === null ? null : sum / Math.max(edges[last + 1] - edges[first], 1);
     });
 }
@@ -95,7 +95,7 @@ const PLOTS = [{
     lines: samples => linesOf(samples, "ingress", values => ({values: values.peak_bytes,
         guides: [{name: "XOFF", values: values.xoff_threshold_bytes, colour: "#c62828"}]})),
 }, {
-    id: "pauses", kind: "pauses", title: "Paused ports", format: formatShare, height: 0, lanes: true,
+    id: "pauses", kind: "pauses", title: "Paused ports", format: formatShare, height: 62, lanes: true,
     caption: "Red while a port was paused or out of credit, and paler where that was for part of a sample.",
     empty: "No port was paused.",
     lines: samples => linesOf(samples, "pauses", values => ({values: perTime(samples, values.paused_ns, 1)})),

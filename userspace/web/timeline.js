@@ -5,6 +5,7 @@
 const LINES_AT_FIRST = 8;
 const LANES_AT_FIRST = 12;
 const LANE_HEIGHT = 19;
+const LIVE_HEIGHT = 135;
 const AXIS_WIDTH = 92;
 /** A line this small beside the highest is hidden until it is asked for. */
 const NEGLIGIBLE_SHARE = 0.02;
@@ -52,7 +53,8 @@ class Panel {
             : rank < (lanes ? LANES_AT_FIRST : LINES_AT_FIRST) && highest(values) >= least);
 
         this.guides = (shown.length && shown[0].guides || []).filter(({values}) => highest(values))
-            .map(guide => ({...guide, name: `${guide.name} of ${shown[0].name}`}));
+            .map((guide, i, {length}) => i < length - 1 || shown.length === 1 ? guide
+                : {...guide, name: `${guide.name} (at ${shown[0].name})`});
         this.lines = kind === "fabric" ? shown : shown.sort((a, b) => byName(a.name, b.name));
         this.timeline.colour(kind, this.lines);
         this.edges = samples.edges_ns;
@@ -74,7 +76,7 @@ class Panel {
         const chips = this.plot.lanes ? [] : [...this.lines, ...this.guides];
         const key = JSON.stringify([chips.map(({name, colour}) => [name, colour]), names]);
         const more = html("select", {"aria-label": "Show another line"},
-            html("option", {}, `${names.length} more${cut ? " of those kept" : ""}…`),
+            html("option", {}, `${names.length} more${cut && !this.timeline.live ? " of those kept" : ""}…`),
             ...names.map(name => html("option", {}, name)));
 
         if (key === this.legendKey)
@@ -166,11 +168,12 @@ class Panel {
     /** @param {Span} span */
     axes([from, to]) {
         const common = {axisLabelFontSize: 14, axisLineColor: "#8793a1", gridLineColor: "#dfe4ea"};
-        const digits = 4 + Math.ceil(Math.log10(to / (to - from)));
+        const digits = 4 + Math.ceil(Math.log10(Math.max(to, -from) / (to - from)));
 
         return {
-            x: {...common, axisLabelWidth: 90, pixelsPerLabel: 110, drawGrid: false,
-                axisLabelFormatter: (/** @type {number} */ ns) => formatTime(ns, digits)},
+            x: {...common, axisLabelWidth: 90, pixelsPerLabel: this.timeline.live ? 60 : 110, drawGrid: false,
+                axisLabelFormatter: (/** @type {number} */ ns) =>
+                    ns || !this.timeline.live ? formatTime(ns, digits) : "now"},
             y: {...common, axisLabelWidth: AXIS_WIDTH, pixelsPerLabel: 26,
                 ...this.plot.lanes ? {ticker: () => this.laneTicks(), drawGrid: false}
                     : {axisLabelFormatter: (/** @type {number} */ value) => this.plot.format(value)}},
@@ -180,7 +183,8 @@ class Panel {
     /** @param {Span} span @param {number} top */
     draw(span, top) {
         const {lanes} = this.plot, drawn = lanes ? [] : this.lines;
-        const height = `${lanes ? LANE_HEIGHT * Math.max(this.lines.length, 2) + 24 : this.plot.height}px`;
+        const usual = this.timeline.live ? LIVE_HEIGHT : this.plot.height;
+        const height = `${Math.max(usual, lanes ? LANE_HEIGHT * this.lines.length + 24 : 0)}px`;
         const last = this.edges.length - 2, resized = this.canvas.style.height !== height;
         // A first column of nothing keeps the axes when every line is hidden.
         const rows = this.edges.map((ns, i) => [ns, null,
@@ -252,7 +256,8 @@ class Timeline {
                 this.reset),
             labels.length > 1 && html("div", {class: "runs labels"}, ...labels.map(label => html("h3", {}, label))),
             ...this.rows.map((panels, i) => html("div", {class: "plot"},
-                html("h3", {}, PLOTS[i].title), html("span", {class: "caption"}, PLOTS[i].caption),
+                html("h3", {title: PLOTS[i].caption}, PLOTS[i].title),
+                !live && html("span", {class: "caption"}, PLOTS[i].caption),
                 html("div", {class: "runs"}, ...panels.map(({element}) => element)))));
         // Dygraphs would zoom out to one run's own time, and not to that of all.
         this.element.addEventListener("dblclick", event => {

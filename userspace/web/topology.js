@@ -86,11 +86,11 @@ function halfLink(from, to, twin) {
 
 /** @param {{name: string, tier: string}} node @param {Point} at @param {number} room */
 function drawNode(node, at, room) {
-    const size = Math.min(19, 1.55 * (room - 6) / node.name.length);
+    const size = Math.min(room > 140 ? 25 : 19, 1.55 * (room - 6) / node.name.length);
     const width = Math.min(room - 3, 0.62 * size * node.name.length + 22);
 
     return svg("g", {class: node.tier === "host" ? "host" : "switch", "data-node": node.name},
-        svg("rect", {x: at.x - width / 2, y: at.y - 17, width, height: 34, rx: node.tier === "host" ? 14 : 5}),
+        svg("rect", {x: at.x - width / 2, y: at.y - 19, width, height: 38, rx: node.tier === "host" ? 14 : 5}),
         svg("text", {x: at.x, y: at.y + size / 3, "font-size": size}, node.name));
 }
 
@@ -182,7 +182,7 @@ function pointOut(drawing, topology, findings) {
         if (!findings.some(({kind, from, to}) => kind === "victim" && (from === name || to === name)))
             continue;
         host.classList.add("victim");
-        host.append(svg("text", {x: Number(label.getAttribute("x")), y: Number(label.getAttribute("y")) + 29,
+        host.append(svg("text", {x: Number(label.getAttribute("x")), y: Number(label.getAttribute("y")) + 30,
             "font-size": Math.min(16, Number(label.getAttribute("font-size")))}, "victim"));
     }
 }

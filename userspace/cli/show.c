@@ -88,7 +88,7 @@ static const struct listing pfc[] = {
 		  { "Path changes", "path_changes" }) },
 	{ 0 },
 }, watchdog[] = {
-	{ NULL, "watchdog", "No queue has been used.",
+	{ NULL, "watchdog", "No priority is lossless.",
 	  COLUMNS({ "QUEUE", "port", CELL_PLAIN, ":", "priority" }, { "STATUS", "status" },
 		  { "STORM DETECTED/RESTORED", "storms_detected", CELL_PLAIN, "/", "storms_restored" },
 		  { "TX DROP", "tx_drop_frames" }, { "RX DROP", "rx_drop_frames" },

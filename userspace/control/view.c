@@ -26,6 +26,13 @@ json_t *view_port_row(const struct view *view, json_t *list, u32 port)
 	return row;
 }
 
+static bool lists_class(const struct view *view, u32 port, u32 priority)
+{
+	if (view->only_lossless)
+		return view->tables->ports[port].lossless_mask & BIT(priority);
+	return view->all_priorities || class_in_use(view->agent->fabric->tables, port, priority);
+}
+
 void view_classes(const struct view *view, const char *key, bool of_hosts,
 		  describe_class_fn *describe)
 {
@@ -38,8 +45,7 @@ void view_classes(const struct view *view, const char *key, bool of_hosts,
 		for (u32 priority = 0; priority < PRIORITIES; priority++) {
 			json_t *row;
 
-			if (!view->all_priorities &&
-			    !class_in_use(view->agent->fabric->tables, port, priority))
+			if (!lists_class(view, port, priority))
 				continue;
 			row = view_port_row(view, list, port);
 			json_set_count(row, "priority", priority);

@@ -11,7 +11,7 @@ struct view {
 	const struct lab *lab;
 	const struct dp_tables *tables; /* with counters since the last clear */
 	u32 node, port;			/* what the user asked for; LAB_NONE for any */
-	bool all_priorities;
+	bool all_priorities, only_lossless;
 	json_t *reply;
 };
 

@@ -187,5 +187,8 @@ static void describe_watchdog(const struct view *view, json_t *row, u32 port, u3
 
 void view_watchdog(const struct view *view)
 {
-	view_classes(view, "watchdog", false, describe_watchdog);
+	struct view lossless = *view;
+
+	lossless.only_lossless = true;
+	view_classes(&lossless, "watchdog", false, describe_watchdog);
 }

@@ -169,7 +169,8 @@ def test_show_has_sonics_columns_and_refuses_what_it_cannot_show(tmp_path):
     assert [table[0].split()[:10] for table in tables] == [
         ["Port", way, *(f"PFC{n}" for n in range(8))] for way in ("Rx", "Tx")]
     queues = rocelab("show", "queues", "--all").stdout.splitlines()
-    assert queues[0].split()[:6] == "Port TxQ Counter/pkts Counter/bytes Drop/pkts Drop/bytes".split()
+    assert queues[0].split()[:6] == ["Port", "TxQ", "Counter/pkts", "Counter/bytes", "Drop/pkts",
+                                     "Drop/bytes"]
     assert len(queues) == 2 + 3 * 8
     for words in (["pfcs"], ["pfc", "h9"], ["routes", "h1"], ["nic", bottleneck("ecn")["node"]]):
         rocelab("show", *words, status=2)
@@ -189,7 +190,7 @@ def test_labs_run_side_by_side_and_idle_cheaply(tmp_path):
     assert "--lab" in rocelab("show", "pfc", status=2).stderr
     rocelab("traffic", "start", "{from: h1, to: h2, size: 40960B}", "--lab", "star")
     rocelab("traffic", "wait", "--lab", "star")
-    sent = [sum(queue["tx_frames"] for queue in ask("show", "queues", "h1", "--lab", name)["queues"])
+    sent = [row(ask("show", "queues", "h1", "--lab", name)["queues"], priority=3)["tx_frames"]
             for name in ("star", "clos")]
     assert sent == [10, 0]
     pids = [lab["pid"] for lab in ask("status")["labs"]]

@@ -168,7 +168,7 @@ def test_the_endpoint_serves_what_promtool_accepts(tmp_path):
 def test_prometheus_scrapes_a_lab_and_answers_every_query_of_the_dashboard(tmp_path):
     def query(expression):
         try:
-            code, text = get(server, "/api/v1/query?" + urllib.parse.urlencode({"query": expression}))
+            code, text = get(server, "/api/v1/query?query=" + urllib.parse.quote(expression, ""))
         except ConnectionError:
             return []
         assert code in (200, 503), text

@@ -69,7 +69,7 @@ def test_a_lab_whose_agent_is_killed_again_and_again_ends_as_if_it_had_not_been(
     path = up(tmp_path, BUSY, "--paused")
     expected, kills = harness.run(path), 0
     while kills < KILLS and ask("traffic")["running"]:
-        kill_agent_exactly(seeded.randrange(300), seeded.choice([0, 30, 300]) + seeded.randrange(99))
+        kill_agent_exactly(seeded.randrange(300), seeded.randrange(seeded.choice([30, 300, 900])))
         rocelab("up", "--resume", "--paused")
         kills += 1
     assert kills >= 10
@@ -129,7 +129,7 @@ def test_a_transfer_and_all_that_the_operator_did_survive_a_kill(tmp_path, own_r
     kill_agent()
     rocelab("up", "--resume")
     flows = ask("traffic", "wait", "second")["flows"]
-    assert [(flow["status"], flow["retransmitted_packets"]) for flow in flows] == [("finished", 0)] * 2
+    assert {(flow["status"], flow["retransmitted_packets"]) for flow in flows} == {("finished", 0)}
     assert row(ask("show", "queues")["queues"], peer="h3-p1", priority=3)["tx_frames"] == 2000
     assert Metrics()("dropped_frames_total") == 0
 

@@ -286,6 +286,7 @@ int agent_change(struct agent *agent, char *const *assignments, size_t count, co
 	note_change(agent, assignments, count, node);
 	agent_adopt_lab(agent, lab, agent_now_ps(agent));
 	fabric_apply(agent->fabric, lab);
+	input_note(agent, ENTRY_MARK, 0, NULL, 0);
 	for (u32 i = 0; i < agent->service_count; i++)
 		if (agent->services[i]->on_change)
 			agent->services[i]->on_change(agent->services[i], agent);

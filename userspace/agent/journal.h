@@ -20,7 +20,7 @@ enum entry_kind {
 	ENTRY_CHANGE, /* JSON: assignments and node */
 	ENTRY_REROUTE,
 	ENTRY_PACE, /* the dilation, a double; `index` is 1 if paused */
-	ENTRY_EVENT_SKIPPED,
+	ENTRY_MARK, /* only its header: a change has been applied, or an event left out */
 };
 
 struct journal_entry {

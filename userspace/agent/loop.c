@@ -44,7 +44,7 @@ static int play_timeline(struct agent *agent, struct error *err)
 		if (!agent->options.persistent)
 			return -1;
 		notice("an event of the lab was left out: %s", err->text);
-		input_note(agent, ENTRY_EVENT_SKIPPED, 0, NULL, 0);
+		input_note(agent, ENTRY_MARK, 0, NULL, 0);
 	}
 	if (agent->reroute_ps > now_ps)
 		return 0;

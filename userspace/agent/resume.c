@@ -132,7 +132,7 @@ static int replay(struct agent *agent, const struct journal_entry *entry, struct
 		memcpy(&agent->pacer.dilation, entry->data, sizeof(agent->pacer.dilation));
 		agent->pacer.paused = entry->index;
 		return 0;
-	case ENTRY_EVENT_SKIPPED:
+	case ENTRY_MARK:
 		return 0;
 	default:
 		return fail(err, "it holds an entry out of place");
@@ -168,22 +168,39 @@ static void release_held_qps(struct fabric *fabric)
 			fabric_submit(fabric, &(struct command){ COMMAND_RELEASE, qp });
 }
 
+/*
+ * Whether settings were half written, or their commands died in the backlog. Then no event has run
+ * since, and they can be applied again. At a later time that could nudge the order of packets.
+ */
+static bool is_half_applied(const struct agent *agent, const struct journal_entry *entry)
+{
+	const struct journal_entry *after =
+		entry->kind == ENTRY_BASE ? entry : journal_peek(agent->journal);
+
+	if (entry->kind != ENTRY_BASE && entry->kind != ENTRY_CHANGE)
+		return false;
+	return !after || (s32)(after->commands - agent->fabric->tables->clock->command_count) > 0;
+}
+
 int resume_replay(struct agent *agent, struct error *err)
 {
 	struct fabric *fabric = agent->fabric;
 	const struct journal_entry *entry;
+	bool half_applied = false;
 
-	while ((entry = journal_next(agent->journal)))
+	while ((entry = journal_next(agent->journal))) {
+		half_applied |= is_half_applied(agent, entry);
 		if (replay(agent, entry, err))
 			return error_prefix(err, "cannot replay %s: ", agent->journal->path);
+	}
 	journal_end_replay(agent->journal);
 	fabric->tables->clock->agent_asleep = false;
 	if (agent->journal->lacks_traffic)
 		close_unowned_qps(agent);
 	release_held_qps(fabric);
-	/* The last change may be half written. Writing one again alters nothing. */
-	if (agent->lab != agent->first_lab)
+	if (half_applied)
 		fabric_apply(fabric, agent->lab);
+	input_note(agent, ENTRY_MARK, 0, NULL, 0);
 	routing_free(fabric->routing);
 	fabric->routing = routing_compute(agent->lab, err);
 	return fabric->routing ? 0 : -1;

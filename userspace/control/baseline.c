@@ -43,8 +43,11 @@ static void subtract_words(void *now, const void *then, size_t bytes)
 
 #define SUBTRACT(table, field) now->table[i].field -= then->table[i].field
 
-static void subtract_class(const struct dp_tables *now, const struct dp_tables *then, u32 i)
+static void subtract_class(const struct dp_tables *now, const struct dp_tables *then, u32 port,
+			   u32 priority)
 {
+	u32 i = class_index(port, priority);
+
 	SUBTRACT(queues, tx_frames);
 	SUBTRACT(queues, tx_bytes);
 	SUBTRACT(queues, marked);
@@ -62,7 +65,7 @@ static void subtract_class(const struct dp_tables *now, const struct dp_tables *
 	SUBTRACT(groups, drop_frames);
 	SUBTRACT(groups, watchdog_drops);
 	/* This wraps during a pause, and queue_paused_ps() then adds that pause back. */
-	now->queues[i].paused_ps -= queue_paused_ps(then, i / PRIORITIES, i % PRIORITIES);
+	now->queues[i].paused_ps -= queue_paused_ps(then, port, priority);
 }
 
 static void subtract(const struct dp_tables *now, const struct dp_tables *then)
@@ -75,7 +78,7 @@ static void subtract(const struct dp_tables *now, const struct dp_tables *then)
 		subtract_words(&now->port_counters[i], &then->port_counters[i],
 			       sizeof(*now->port_counters));
 		for (u32 priority = 0; priority < PRIORITIES; priority++)
-			subtract_class(now, then, class_index(i, priority));
+			subtract_class(now, then, i, priority);
 	}
 	for (u32 i = 0; i < now->sizes.nics; i++)
 		subtract_words(&now->nics[i].counters, &then->nics[i].counters,

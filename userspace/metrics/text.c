@@ -184,14 +184,14 @@ static void write_port_states(struct writer *writer)
 		fprintf(writer->out, "} %llu\n", ports[port].speed_bps / 8);
 	}
 	begin_family(writer, "pfc_paused_seconds_total", "Fabric time that the queue was paused.");
-	for (u32 index = 0; index < count * PRIORITIES; index++) {
-		u32 port = index / PRIORITIES, priority = index % PRIORITIES;
-
-		if (!class_in_use(writer->tables, port, priority))
-			continue;
-		begin_port_sample(writer, port);
-		fprintf(writer->out, ",priority=\"%u\"}", priority);
-		write_seconds(writer->out, queue_paused_ps(writer->tables, port, priority));
+	for (u32 port = 0; port < count; port++) {
+		for (u32 priority = 0; priority < PRIORITIES; priority++) {
+			if (!class_in_use(writer->tables, port, priority))
+				continue;
+			begin_port_sample(writer, port);
+			fprintf(writer->out, ",priority=\"%u\"}", priority);
+			write_seconds(writer->out, queue_paused_ps(writer->tables, port, priority));
+		}
 	}
 }
 

@@ -67,14 +67,6 @@ void live_start(struct agent *agent)
 	agent_add_service(agent, &live->service);
 }
 
-static struct live *find_live(const struct agent *agent)
-{
-	for (u32 i = 0; i < agent->service_count; i++)
-		if (agent->services[i]->free == live_free)
-			return (struct live *)agent->services[i];
-	return NULL;
-}
-
 /* What the page's controls show: the settings of the first host and its switch port. */
 static json_t *describe_settings(const struct lab *lab)
 {
@@ -101,7 +93,7 @@ static json_t *describe_settings(const struct lab *lab)
 int request_samples(struct control_call *call, struct error *err)
 {
 	struct agent *agent = call->agent;
-	struct live *live = find_live(agent);
+	struct live *live = (struct live *)agent_find_service(agent, live_free);
 	json_t *busy, *paused;
 
 	if (!live)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "engine/limiter.h"
 #include "findings/path.h"
 #include "results/counters.h"
 
@@ -105,22 +106,6 @@ void senders_count(struct senders *senders, const struct dp_tables *tables, cons
 	memory->cnps = counters->cnps;
 }
 
-/* The NIC lets alpha decay only when it next needs it, so the periods since then are still due. */
-static double present_alpha(const struct dp_tables *tables, const struct dp_qp *qp)
-{
-	const struct dp_dcqcn_settings *settings = &tables->nics[qp->nic].dcqcn;
-	u64 periods = (tables->clock->now_ps - qp->limiter.alpha_period_start_ps) /
-		      settings->alpha_period_ps;
-	double kept = (double)settings->alpha_kept / DCQCN_ONE;
-	double alpha = (double)qp->limiter.alpha / DCQCN_ONE;
-
-	if (periods && qp->limiter.cnp_in_period) {
-		alpha = alpha * kept + 1 - kept;
-		periods--;
-	}
-	return alpha * pow(kept, (double)periods);
-}
-
 static void note_limiter(struct pair_tally *tally, const struct dp_tables *tables,
 			 const struct dp_qp *qp)
 {
@@ -129,7 +114,7 @@ static void note_limiter(struct pair_tally *tally, const struct dp_tables *table
 
 	tally->allowed_bps = fmin(fmax(tally->allowed_bps, 0) + (double)rate_bps, qp->line_bps);
 	if (limiter->rate_bps)
-		tally->alpha = fmax(tally->alpha, present_alpha(tables, qp));
+		tally->alpha = fmax(tally->alpha, limiter_read(tables, qp - tables->qps).alpha);
 }
 
 u64 senders_sample(struct senders *senders, const struct dp_tables *tables, const struct lab *lab,

@@ -94,7 +94,7 @@ static void on_report(struct service *service, struct agent *agent, const struct
 
 	if (report->kind == REPORT_UNRESOLVED)
 		neighbours_ask(agent, report->port);
-	if (report->kind != REPORT_PUNTED)
+	if (report->kind != REPORT_PUNTED || !report->message)
 		return;
 	letter = letter_read(report->port, bytes,
 			     tables_read_frame(agent->fabric->tables, report->message, bytes));
@@ -217,12 +217,21 @@ static void free_service(struct service *service)
 	free(self);
 }
 
+/* An agent that died may have left some unread. The next tick frees them, so they are given up. */
+static void forget_punted_frames(const struct dp_tables *tables)
+{
+	for (u32 i = 0; i < tables->clock->report_count; i++)
+		if (tables->reports[i].kind == REPORT_PUNTED)
+			tables->reports[i].message = 0;
+}
+
 int attach_start(struct agent *agent, struct error *err)
 {
 	struct attach_service *self;
 
 	if (!agent->lab->attach)
 		return 0;
+	forget_punted_frames(agent->fabric->tables);
 	self = xcalloc(1, sizeof(*self));
 	self->service = (struct service){
 		.on_report = on_report, .on_change = on_change, .serve = serve, .free = free_service

@@ -7,6 +7,12 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "control/services.h"
+#include "metrics/metrics.h"
+
+struct launch {
+	const struct lab *lab;
+	struct service_options services;
+};
 
 static void describe_port(const struct agent *agent, const struct lab_attachment *attachment)
 {
@@ -24,13 +30,14 @@ static void describe_port(const struct agent *agent, const struct lab_attachment
 static struct agent *start_agent(void *context, struct error *err)
 {
 	struct agent_options options = { .engine = ENGINE_KERNEL, .persistent = true };
-	struct agent *agent = agent_new(context, options, err);
-	const struct lab *lab = context;
+	const struct launch *launch = context;
+	const struct lab *lab = launch->lab;
+	struct agent *agent = agent_new(lab, options, err);
 	bool unprotected = false;
 
 	if (!agent)
 		return NULL;
-	if (services_start(agent, &(struct service_options){ 0 }, err))
+	if (services_start(agent, &launch->services, err))
 		return agent_abandon(agent);
 	printf("%s is up, at a dilation of %g, until 'rocelab down %s'.\n",
 	       runtime_name(agent->runtime), agent->pacer.dilation, runtime_name(agent->runtime));
@@ -41,6 +48,8 @@ static struct agent *start_agent(void *context, struct error *err)
 		unprotected |= !attachment->nic &&
 			       port_lossless_priorities(&lab->ports[attachment->port].settings);
 	}
+	if (metrics_address(agent))
+		printf("Its metrics are at http://%s/metrics\n", metrics_address(agent));
 	if (unprotected)
 		printf("A port without a NIC is lossless only if its neighbour obeys pause "
 		       "frames.\n"
@@ -77,8 +86,9 @@ static int attach(const struct cli_args *args, struct error *err)
 	CLEANUP(doc_freep) struct doc *doc = read_arguments(args, err);
 	CLEANUP(lab_freep) struct lab *lab = NULL;
 	struct cli_values assignments = cli_values(args, "set");
+	const char *address = cli_value(args, "metrics");
 
-	if (!doc)
+	if (!doc || (address && metrics_check_address(address, err)))
 		return -1;
 	for (size_t i = 0; i < assignments.count; i++)
 		if (doc_assign(doc, assignments.items[i], err))
@@ -92,7 +102,7 @@ static int attach(const struct cli_args *args, struct error *err)
 		notice("%s", lab->warning);
 	if (lab->duration_ps != NEVER_PS)
 		notice("the lab's duration applies to 'run' only; this lab stays up until 'down'");
-	return daemon_start(start_agent, lab, err);
+	return daemon_start(start_agent, &(struct launch){ lab, { address } }, err);
 }
 
 static const struct cli_option attach_options[] = {
@@ -102,6 +112,8 @@ static const struct cli_option attach_options[] = {
 	{ "netns", 0, "NAME", "the namespace that holds the interfaces", false },
 	{ "name", 0, "NAME", "the lab's name; 'attach' unless given", false },
 	{ "file", 'f', "LAB", "take everything from a lab file with an `attach` block", false },
+	{ "metrics", 0, "[ADDRESS:]PORT", "serve Prometheus metrics; on loopback unless told",
+	  false },
 	CLI_OPTION_SET,
 	{ 0 },
 };

@@ -70,11 +70,20 @@ static const struct subject {
 	void (*fill)(const struct view *view);
 	enum takes takes;
 } subjects[] = {
-	{ "pfc", view_pfc, TAKES_EITHER },	     { "queues", view_queues, TAKES_EITHER },
-	{ "buffers", view_buffers, TAKES_SWITCH },   { "ecn", view_ecn, TAKES_SWITCH },
-	{ "drops", view_drops, TAKES_EITHER },	     { "nic", view_nic, TAKES_HOST },
-	{ "routes", view_routes, TAKES_SWITCH },     { "ecmp", view_ecmp, TAKES_SWITCH },
-	{ "watchdog", view_watchdog, TAKES_SWITCH }, { "config", view_config, TAKES_EITHER },
+	{ "pfc", view_pfc, TAKES_EITHER },
+	{ "queues", view_queues, TAKES_EITHER },
+	{ "buffers", view_buffers, TAKES_SWITCH },
+	{ "ecn", view_ecn, TAKES_SWITCH },
+	{ "drops", view_drops, TAKES_EITHER },
+	{ "nic", view_nic, TAKES_HOST },
+	{ "routes", view_routes, TAKES_SWITCH },
+	{ "ecmp", view_ecmp, TAKES_SWITCH },
+	{ "watchdog", view_watchdog, TAKES_SWITCH },
+	{ "interfaces", view_interfaces, TAKES_SWITCH },
+	{ "arp", view_arp, TAKES_SWITCH },
+	{ "mac", view_mac, TAKES_SWITCH },
+	{ "lldp", view_lldp, TAKES_SWITCH },
+	{ "config", view_config, TAKES_EITHER },
 };
 
 static int choose_place(struct view *view, const struct subject *subject, const char *name,

@@ -22,7 +22,9 @@ BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -mcpu=v3 -ffreestanding -fbuiltin -fn
 SANITIZERS := -O1 -g -DCHECK_INDEXES -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 LIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lm
 
-SOURCES := $(sort $(shell find userspace -name '*.c'))
+# userspace/package is a program of its own, which writes the manuals.
+PACKAGE_SOURCES := $(wildcard userspace/package/*.c)
+SOURCES := $(filter-out $(PACKAGE_SOURCES),$(sort $(shell find userspace -name '*.c')))
 LIBRARY_SOURCES := $(filter-out userspace/cli/main.c,$(SOURCES))
 
 # `make deps test` installs first and then builds on every core, whatever -j was given.
@@ -31,6 +33,8 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 .PHONY: all demo clean help
 all: $(AFTER_DEPS) ## build build/rocelab
+	@command -v $(CLANG) >/dev/null && pkg-config --print-errors --exists $(LIBRARIES) || \
+		{ echo "A compiler or library is missing: run 'sudo make deps all'." >&2; exit 1; }
 	@$(PARALLEL) -s build/rocelab
 
 demo: all ## run an incast on the kernel engine (needs root)
@@ -53,7 +57,10 @@ build/rocelab-sanitized: build/sanitized/userspace/cli/main.o build/sanitized/li
 build/sanitized/librocelab.a: $(LIBRARY_SOURCES:%.c=build/sanitized/%.o)
 	rm -f $@ && $(AR) rcs $@ $^
 
-embedded = $(shell sed -n 's/^EMBED.[^"]*"\([^"]*\)".*/\1/p' $(1))
+# SOURCE:FILE for each EMBED() line.
+EMBEDDED := $(shell grep -r --include='*.c' '^EMBED.' userspace tests | \
+	sed 's/:EMBED.[^"]*"\([^"]*\)".*/:\1/')
+embedded = $(patsubst $(1):%,%,$(filter $(1):%,$(EMBEDDED)))
 
 .SECONDEXPANSION:
 build/release/%.o: %.c $$(call embedded,$$*.c)

@@ -3,7 +3,7 @@ UNIT_TESTS := $(patsubst %.c,build/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,build/sanitized/%.o,$(wildcard tests/unit/support/*.c))
 C_FILES = $(shell find bpf include userspace tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci userspace tests netns-lab --exclude='*.py' \
-	--exclude='*.pyc' --exclude='*.c')
+	--exclude='*.pyc' --exclude='*.c') $(wildcard userspace/*/*.bash)
 # Other *.mk files add their checks to this list.
 LINTERS += lint-format lint-shell lint-python lint-tidy
 

@@ -57,6 +57,17 @@ static void print_option(const struct cli_option *option)
 	printf("  %-26s %s%s\n", spelling, option->help, option->repeats ? " (may repeat)" : "");
 }
 
+void cli_print_examples(const struct cli_command *command, FILE *out)
+{
+	fprintf(out, "\nExamples:\n");
+	for (const char *line = command->examples; *line;) {
+		int length = (int)strcspn(line, "\n");
+
+		fprintf(out, "  %.*s\n", length, line);
+		line += length + (line[length] == '\n');
+	}
+}
+
 static void print_help(const struct cli_args *args)
 {
 	const struct cli_command *command = args->command;
@@ -69,13 +80,7 @@ static void print_help(const struct cli_args *args)
 		printf("\nOptions:\n");
 	for (size_t i = 0; i < args->option_count; i++)
 		print_option(&command->options[i]);
-	printf("\nExamples:\n");
-	for (const char *line = command->examples; *line;) {
-		int length = (int)strcspn(line, "\n");
-
-		printf("  %.*s\n", length, line);
-		line += length + (line[length] == '\n');
-	}
+	cli_print_examples(command, stdout);
 }
 
 static int take_option(struct cli_args *args, int code, struct error *err)

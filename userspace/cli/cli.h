@@ -3,7 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
@@ -57,5 +57,9 @@ struct cli_values cli_values(const struct cli_args *args, const char *name);
 /* Parses `argv`, whose first word is the command's name, and runs the command or its help. */
 int cli_run(const struct cli_command *command, int argc, char **argv, struct error *err);
 
+void cli_print_examples(const struct cli_command *command, FILE *out);
+
+/* The program as a whole, for its help and manual. */
+extern const struct cli_command cli_overview;
 /* In the order that help lists them, followed by NULL. */
 extern const struct cli_command *const cli_commands[];

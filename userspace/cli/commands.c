@@ -11,3 +11,15 @@ const struct cli_command *const cli_commands[] = {
 #undef COMMAND
 	NULL,
 };
+
+const struct cli_command cli_overview = {
+	.operands = "COMMAND [ARGUMENT]...",
+	.summary = "Build virtual RoCEv2 fabrics with PFC, ECN and DCQCN",
+	.details = "Exit status: 0 success, 1 a run or check that failed, 2 bad input.",
+	.examples = "sudo rocelab run incast\n"
+		    "rocelab run incast --engine offline --set switch.ecn=off\n"
+		    "rocelab run --help\n"
+		    "rocelab --version",
+	.options =
+		(const struct cli_option[]){ { "version", 0, NULL, "print the version" }, { 0 } },
+};

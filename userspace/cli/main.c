@@ -9,15 +9,12 @@
 
 static void print_overview(FILE *out)
 {
-	fprintf(out, "Usage: rocelab COMMAND [ARGUMENT]...\n\n"
-		     "Builds virtual RoCEv2 fabrics with PFC, ECN and DCQCN.\n\nCommands:\n");
+	fprintf(out, "Usage: rocelab %s\n\n%s.\n\nCommands:\n", cli_overview.operands,
+		cli_overview.summary);
 	for (const struct cli_command *const *command = cli_commands; *command; command++)
 		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
-	fprintf(out, "\nExamples:\n"
-		     "  sudo rocelab run incast\n"
-		     "  rocelab run incast --engine offline --set switch.ecn=off\n"
-		     "  rocelab run --help\n\n"
-		     "Exit status: 0 success, 1 a run or check that failed, 2 bad input.\n");
+	cli_print_examples(&cli_overview, out);
+	fprintf(out, "\n%s\n", cli_overview.details);
 }
 
 static int dispatch(int argc, char **argv, struct error *err)

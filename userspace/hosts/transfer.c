@@ -73,8 +73,9 @@ static int check_host(const struct lab *lab, const struct transfer_plans *plans,
 	const struct lab_node *node = &lab->nodes[host];
 	u64 programs = 0, qps = 0, waiting_bytes = 0;
 
-	for (const struct transfer_plan *plan = plans->all; plan < plans->all + plans->count;
-	     plan++) {
+	for (u32 i = 0; i < plans->count; i++) {
+		const struct transfer_plan *plan = &plans->all[i];
+
 		if (plan->from != host && plan->to != host)
 			continue;
 		programs++;

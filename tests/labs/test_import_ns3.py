@@ -1,0 +1,146 @@
+"""Cases of the HPCC ns-3 simulator, as labs."""
+import json
+
+import pytest
+import yaml
+
+import harness
+
+CONFIG = """CC_MODE 1
+TOPOLOGY_FILE topology.txt
+FLOW_FILE flow.txt
+PACKET_PAYLOAD_SIZE 1000
+SIMULATOR_STOP_TIME 2.5
+BUFFER_SIZE 12
+RP_TIMER 300
+EWMA_GAIN 0.0625
+RATE_AI 20Mb/s
+RATE_HAI 200Mb/s
+L2_ACK_INTERVAL 1
+HAS_WIN 0
+KMIN_MAP 2 25000000000 100 100000000000 400
+KMAX_MAP 2 25000000000 400 100000000000 1600
+PMAX_MAP 2 25000000000 0.2 100000000000 0.1
+"""
+# Hosts 0, 1 and 2. Switches 3 and 4 are joined directly, and through 5.
+TOPOLOGY = """6 3 6
+3 4 5
+3 4 100Gbps 0.002ms 0
+0 3 25Gbps 0.001ms 0
+1 3 25Gbps 1000ns 0
+2 4 25Gbps 1us 0
+3 5 100Gbps 0.002ms 0
+5 4 100Gbps 0.002ms 0
+"""
+FLOWS = "2\n0 2 3 100 1000000 2.0\n1 2 3 100 500000 2.000001\n"
+CASES = ["single", "incast2-dcqcn", "incast2-pfc", "incast8-dcqcn", "incast8-k100-400",
+         "incast8-pfc", "incast16-pfc", "victim-dcqcn", "victim-pfc", "permutation-dcqcn"]
+
+
+def convert(directory, *args, config=CONFIG, topology=TOPOLOGY, flows=FLOWS, status=0):
+    for name, text in [("config", config), ("topology", topology), ("flow", flows)]:
+        (directory / f"{name}.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return harness.rocelab("import", "ns3", directory / "config.txt", *args, status=status)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_reference_case_runs_without_loss(case):
+    directory = harness.shared(f"data/ns3/{case}")
+    result = harness.run(harness.rocelab("import", "ns3", directory / "config.txt").stdout)
+    count, *lines = (directory / "flow.txt").read_text().splitlines()
+    flows = [line.split() for line in lines[:int(count)]]
+    assert sorted((flow["from"], flow["to"], flow["bytes"]) for flow in result["flows"]) == \
+        sorted((f"h{flow[0]}", f"h{flow[1]}", int(flow[4])) for flow in flows)
+    assert all(flow["fct_ns"] and not flow["retransmitted_packets"] for flow in result["flows"])
+    assert result["totals"]["drops"] == 0
+    assert result["totals"]["cnps"] == result["totals"]["ecn_marked"]
+    if case.endswith("-pfc"):
+        measured = json.loads((directory / "measured.json").read_text())["runs"][0]
+        assert result["totals"]["peak_queue_bytes"] == pytest.approx(
+            measured["queue_peak_bytes"], rel=0.02)
+
+
+@pytest.mark.parametrize("topology, hosts", [("topology.txt", "h1..h65"), ("fat.txt", "h0..h319")])
+def test_the_simulators_own_samples_run_with_dcqcn_in_place_of_hpcc(topology, hosts):
+    mix = harness.shared("data/ns3/upstream/mix")
+    assert "CC_MODE 3 is HPCC" in harness.rocelab("import", "ns3", mix / "config.txt",
+                                                  status=2).stderr
+    text = harness.rocelab("import", "ns3", mix / "config.txt", "--dcqcn",
+                           "--topology", mix / topology).stdout
+    assert yaml.safe_load(text)["topology"]["hosts"] == [hosts]
+    assert [flow["status"] for flow in harness.run(text)["flows"]] == ["finished"] * 2
+
+
+def test_buffers_and_marking_follow_each_ports_speed(tmp_path):
+    done = convert(tmp_path)
+    lab = yaml.safe_load(done.stdout)
+    # Headroom is 3 x rate x delay; alpha is 1/8, doubled for each doubling over the NICs' speed.
+    assert lab["switch"]["buffer"] == {"size": "12MiB", "cell": "1B", "reserved": "4096B",
+                                       "xon_offset": "3072B", "alpha": 0.5, "headroom": "75KB"}
+    slow = {"buffer": {"alpha": 0.125, "headroom": "9375B"},
+            "ecn": {"kmin": "100KB", "kmax": "400KB", "pmax": "20%"}}
+    assert lab["ports"] == {"sw3-p2..sw3-p3": slow, "sw4-p2": slow}
+    assert lab["nic"]["dcqcn"]["dce_tcp_g"] == 1024 - 64
+    assert lab["duration"] == "500ms"
+    assert [flow["start_ns"] for flow in harness.run(done.stdout)["flows"]] == [0, 1000]
+    assert done.stderr.splitlines() == [line[2:] for line in done.stdout.splitlines()
+                                        if line.startswith("#")]
+    assert "assumed: MIN_RATE 100000000, the simulator's default" in done.stderr
+
+
+def test_the_window_is_the_largest_bandwidth_delay_product(tmp_path):
+    # 2 x 4 us of cable and 320 + 80 + 320 ns of sending, at 25 Gb/s, are 27,250 bytes.
+    done = convert(tmp_path, config=CONFIG.replace("HAS_WIN 0", "HAS_WIN 1"))
+    assert yaml.safe_load(done.stdout)["nic"]["window"] == 28
+
+
+@pytest.mark.parametrize("line", ["LINK_DOWN 100 3 4", "ERROR_RATE_PER_LINK 0.002"])
+def test_faults_lose_packets_and_flows_recover(tmp_path, line):
+    flows = harness.run(convert(tmp_path, config=CONFIG + line).stdout)["flows"]
+    assert all(flow["fct_ns"] for flow in flows)
+    assert sum(flow["retransmitted_packets"] for flow in flows) > 0
+
+
+def test_several_priorities_share_the_pool_that_one_would_have(tmp_path):
+    text = convert(tmp_path, flows=FLOWS.replace("1 2 3", "1 2 6")).stdout
+    assert yaml.safe_load(text)["switches"]["sw5"]["buffer"]["pool"] == \
+        f"{(12 << 20) - 2 * (4096 + 75000)}B"
+    assert [entry["priority"] for entry in harness.run(text)["traffic"]] == [3, 6]
+
+
+def test_files_saved_on_windows_give_the_same_lab(tmp_path):
+    saved = {name: text.replace(" ", "\t").replace("\n", "\r\n\r\n").encode("utf-16")
+             for name, text in [("config", CONFIG), ("topology", TOPOLOGY), ("flows", FLOWS)]}
+    assert convert(tmp_path, **saved).stdout == convert(tmp_path).stdout
+
+
+def test_a_config_reaches_no_file_outside_its_parent(tmp_path):
+    (tmp_path / "outside.txt").write_text(FLOWS)
+    inner = tmp_path / "simulation/mix"
+    inner.mkdir(parents=True)
+    (inner / "link.txt").symlink_to(tmp_path / "outside.txt")
+    convert(inner, config=CONFIG.replace("flow.txt", "mix/flow.txt"))
+    for path in ["../../outside.txt", "link.txt", str(tmp_path / "outside.txt")]:
+        done = convert(inner, config=CONFIG.replace("flow.txt", path), status=2)
+        assert "config.txt:3: FLOW_FILE" in done.stderr
+
+
+@pytest.mark.parametrize("file, old, new, message", [
+    ("config", "CC_MODE 1", "CC_MODE 7", "config.txt:1: CC_MODE 7 is TIMELY"),
+    ("config", "CC_MODE 1", "CC_MOD 1", "did you mean CC_MODE"),
+    ("config", "0.0625", "0,0625", "config.txt:8: EWMA_GAIN is '0,0625'"),
+    ("config", "HAS_WIN 0", "BUFFER_SIZE 1", "config.txt:12: BUFFER_SIZE is on line 6 too"),
+    ("config", "HAS_WIN 0", "L2_BACK_TO_ZERO 1", "go-back-0"),
+    ("config", "HAS_WIN 0", "LINK_DOWN 5 0 4", "needs one link between 0 and 4"),
+    ("config", "RP_TIMER 300", "", "RP_TIMER is missing"),
+    ("config", "2.5", "1", "not after the first flow's start"),
+    ("topology", "1us 0", "1us", "topology.txt:6: the error rate is missing"),
+    ("topology", "6 3 6", "6 3 7", "ends after 6 links"),
+    ("topology", "5 4 100", "1 4 100", "topology.txt:8: host 1 has a second link"),
+    ("flows", "1 2 3", "1 4 3", "flow.txt:3: node 4 is a switch"),
+    ("flows", "500000", "500,000", "flow.txt:3: the size in bytes is '500,000'"),
+])
+def test_bad_input_is_refused_at_its_line(tmp_path, file, old, new, message):
+    text = {"config": CONFIG, "topology": TOPOLOGY, "flows": FLOWS}[file]
+    done = convert(tmp_path, status=2, **{file: text.replace(old, new)})
+    assert message in done.stderr and not done.stdout

@@ -43,7 +43,7 @@ static int read_quantity(const struct cli_args *args, const char *name,
 	const char *text = cli_value(args, name);
 
 	if (text && parse(text, value, err))
-		return error_prefix(err, "--%s", name);
+		return error_prefix(err, "--%s: ", name);
 	return text && !*value ? refuse(err, "--%s must be above 0", name) : 0;
 }
 

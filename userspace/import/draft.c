@@ -156,7 +156,7 @@ struct lab *draft_build(const json_t *lab, const char *origin, struct error *err
 	struct lab *built = doc ? lab_build(doc, err) : NULL;
 
 	if (!built)
-		error_prefix(err, "the imported lab cannot work");
+		error_prefix(err, "the imported lab cannot work: ");
 	return built;
 }
 

@@ -68,10 +68,15 @@ static void choose_groups(struct sonic_switch *sw, struct sonic_port *port, cons
 			  const u8 *to_queue, const u8 *to_group)
 {
 	for (u32 queue = 0; queue < PRIORITIES; queue++) {
-		const u8 *class = to_queue[queue] == queue ? &to_queue[queue]
-							   : memchr(to_queue, (int)queue, MAP_SIZE);
+		u32 class = queue;
 
-		port->group_of[queue] = class ? to_group[class - to_queue] : queue;
+		for (u32 dscp = DSCP_VALUES; dscp--;)
+			if (to_queue[dscp_to_class[dscp]] == queue) {
+				class = dscp_to_class[dscp];
+				if (class == queue)
+					break;
+			}
+		port->group_of[queue] = to_queue[class] == queue ? to_group[class] : queue;
 	}
 	for (u32 dscp = 0; dscp < DSCP_VALUES; dscp++) {
 		u8 class = dscp_to_class[dscp], queue = to_queue[class];

@@ -54,11 +54,11 @@ static void prefix_place(struct sonic_db *db, const char *const *path, u32 lengt
 			u32 line = find_line(db->texts[i], path, length);
 
 			if (line) {
-				error_prefix(db->err, "%s:%u", db->files[i].name, line);
+				error_prefix(db->err, "%s:%u: ", db->files[i].name, line);
 				return;
 			}
 		}
-	error_prefix(db->err, "%s", db->files[0].name);
+	error_prefix(db->err, "%s: ", db->files[0].name);
 }
 
 void sonic_refuse(struct sonic_db *db, struct sonic_entry entry, const char *field,

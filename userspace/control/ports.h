@@ -28,14 +28,18 @@ static inline bool class_in_use(const struct dp_tables *tables, u32 port, u32 pr
 	       group->rx_frames || group->tx_pfc_frames;
 }
 
+/* QP numbers have 24 bits. A NIC queues a real host's other traffic under a larger one. */
+#define MAX_QPN 0xffffff
+
 /* A built-in host leaves a QP open when its flow has ended. */
 static inline bool qp_in_use(const struct dp_tables *tables, const struct traffic *traffic,
 			     u32 slot)
 {
 	const struct dp_qp *qp = &tables->qps[slot];
 
-	return qp->state == QP_OPEN && (tables->nics[qp->nic].real ||
-					traffic_qp_owner(traffic, slot, &(struct qp_owner){ 0 }));
+	return qp->state == QP_OPEN && qp->peer_qpn <= MAX_QPN &&
+	       (tables->nics[qp->nic].real ||
+		traffic_qp_owner(traffic, slot, &(struct qp_owner){ 0 }));
 }
 
 static inline const char *pool_name(enum pool_id id)

@@ -47,6 +47,13 @@ static void describe_route(const struct view *view, json_t *row, u32 node, u32 p
 	json_object_set_new(row, "next_hops", next_hops);
 }
 
+/* An attached host has 0.0.0.0/32 in place of a subnet. */
+static bool is_placeholder(const struct view *view, u32 prefix)
+{
+	return prefix <= view->lab->host_count &&
+	       view->lab->nodes[prefix - routing_host_prefix(0)].host_kind == HOST_ATTACHED;
+}
+
 void view_routes(const struct view *view)
 {
 	u32 prefix_count = view->agent->fabric->routing->prefix_count;
@@ -54,7 +61,8 @@ void view_routes(const struct view *view)
 
 	for (u32 node = view->lab->host_count; node < view->lab->node_count; node++)
 		for (u32 prefix = 1; prefix < prefix_count && view_has_node(view, node); prefix++)
-			if (route_is_chosen(view, route_of(view, node, prefix)))
+			if (!is_placeholder(view, prefix) &&
+			    route_is_chosen(view, route_of(view, node, prefix)))
 				describe_route(view, json_append_object(list), node, prefix);
 }
 

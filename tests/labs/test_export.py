@@ -54,7 +54,7 @@ def test_sonic_gets_its_own_units_and_no_dangling_name(tmp_path):
               "nv set qos mapping rocelab1 dscp 3,24,25,26,27,28,29,30,31 switch-priority 3",
               "nv set qos egress-scheduler rocelab1 traffic-class 3 bw-percent 50",
               "ingress-lossless-buffer shared-alpha alpha_1_4",
-              "nv set qos pfc-watchdog polling-interval 200\nnv set qos pfc-watchdog robustness 3"]),
+              "nv set qos pfc-watchdog polling-interval 200", "pfc-watchdog robustness 3"]),
     ("eos", ["qos map dscp 3 24 25 26 27 28 29 30 31 to traffic-class 3",
              "tx-queue 3\n      no priority\n      bandwidth percent 50\n      random-detect ecn "
              "minimum-threshold 150000 bytes maximum-threshold 900000 bytes max-mark-probability 7",

@@ -77,7 +77,7 @@ def test_too_small_an_xoff_drops_and_check_says_why(tmp_path):
 def test_a_computed_profile_follows_sonics_formula(tmp_path):
     def dynamic(db):
         each("BUFFER_PG", profile="NULL")(db)
-        db["LOSSLESS_TRAFFIC_PATTERN"] = {"AZURE": {"mtu": "1024", "small_packet_percentage": "100"}}
+        db["LOSSLESS_TRAFFIC_PATTERN"] = {"AZURE": {"mtu": 1024, "small_packet_percentage": 100}}
     lab = yaml.safe_load(convert(tmp_path, "--cell", "144B", change=dynamic).stdout)
     # 1024 + 3 x (9100 + 631 of cable + 819 + 394 x 64), rounded up to KiB.
     assert lab["switch"]["buffer"]["headroom"] == "106KiB"

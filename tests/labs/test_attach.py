@@ -106,6 +106,9 @@ def test_static_routes_spread_over_routers_and_yield_to_longer_prefixes(rig):
                "--route 0.0.0.0/0=10.2.0.2,10.3.0.2 --route 10.0.1.0/24=10.3.0.2")
     rig.run("b", "ip address add fd09::9/128 dev eth0 nodad")
     rig.ping("a", "fd09::9")
+    routes = {row["prefix"]: row["next_hops"] for row in show("routes")}
+    assert routes["0.0.0.0/0"] == ["10.2.0.2", "10.3.0.2"] and all(routes.values())
+    assert routes["10.1.0.0/24"] == ["connected"] and routes["fd01::1/128"] == ["local"]
     sender, b, c = rig.cable("a"), rig.cable("b"), rig.cable("c")
     head = Ether(src=rig.mac("a"), dst=rig.mac("sw", "a0"))
     for address, mark in ("192.0.2.1", b"spread"), ("10.0.1.1", b"longer"):

@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 #include "base/json.h"
 #include "control/ports.h"
+#include "lab/attach.h"
 
 struct view {
 	const struct agent *agent;
@@ -15,9 +16,10 @@ struct view {
 	json_t *reply;
 };
 
+/* An attached host without a NIC has nothing of its own to show. */
 static inline bool view_has_node(const struct view *view, u32 node)
 {
-	return view->node == LAB_NONE || view->node == node;
+	return (view->node == LAB_NONE || view->node == node) && !lab_lacks_nic(view->lab, node);
 }
 
 static inline bool view_has_port(const struct view *view, u32 port)

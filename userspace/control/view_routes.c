@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "control/view.h"
+#include "fabric/attachments.h"
 #include "lab/address.h"
 
 static const struct dp_route *route_of(const struct view *view, u32 node, u32 prefix)
@@ -26,6 +27,22 @@ static bool route_is_chosen(const struct view *view, const struct dp_route *rout
 	return view->port == LAB_NONE;
 }
 
+static json_t *next_hop(const struct view *view, u32 port, u32 prefix)
+{
+	const struct dp_tables *tables = view->tables;
+	u32 attachment = tables->ports[port].attachment;
+	const struct dp_gateway *gateway;
+	struct lab_prefix router;
+
+	if (!attachment)
+		return json_string(view->lab->nodes[lab_peer_node(view->lab, port)].name);
+	gateway = &tables->gateways[tables->attachments[attachment - 1].first_gateway + prefix];
+	router = address_from_tables(&gateway->address);
+	if (gateway->kind == GATEWAY_ROUTER)
+		return json_string(address_format(&router, false).text);
+	return json_string(gateway->kind == GATEWAY_SELF ? "local" : "connected");
+}
+
 static void describe_route(const struct view *view, json_t *row, u32 node, u32 prefix)
 {
 	const struct routing *routing = view->agent->fabric->routing;
@@ -34,12 +51,9 @@ static void describe_route(const struct view *view, json_t *row, u32 node, u32 p
 
 	for (u32 nth = 0; nth < route->path_count; nth++) {
 		u32 port = route_port(view, route, nth);
-		const struct lab_port *peer = port_peer(view->lab, port);
 
 		json_array_append_new(ports, json_string(view->lab->ports[port].name));
-		json_array_append_new(next_hops,
-				      peer ? json_string(view->lab->nodes[peer->node].name)
-					   : json_null());
+		json_array_append_new(next_hops, next_hop(view, port, prefix));
 	}
 	json_set_text(row, "node", view->lab->nodes[node].name);
 	json_set_text(row, "prefix", address_format(&routing->prefixes[prefix], true).text);

@@ -13,7 +13,8 @@ import page
 def sonic():
     page.need_root()
     report = subprocess.run([sys.executable, "-m", "pytest", "-c", "tests/pytest.ini", "-rA",
-                             "tests/labs/test_sonic.py"], cwd=page.ROOT, capture_output=True,
+                             "tests/labs/test_sonic.py", "tests/labs/test_sonic_frames.py"],
+                            cwd=page.ROOT, capture_output=True,
                             text=True).stdout
     outcomes = collections.defaultdict(list)
     for outcome, name in re.findall(r"^(PASSED|FAILED|ERROR) \S*::test_(\w+)", report, re.M):

@@ -13,19 +13,28 @@
 #define FOR_EACH_COUNTER_TABLE(X) X(ports) X(port_counters) X(queues) X(groups) X(nics)
 #define TABLE_BYTES(name) (live->sizes.name * sizeof(*live->name))
 
+/* Ports and queues are aligned to cache lines, and so must their copies be. */
+#define ALIGNMENT_BYTES _Alignof(struct dp_queue)
+
+static size_t padded(size_t bytes)
+{
+	return (bytes + ALIGNMENT_BYTES - 1) / ALIGNMENT_BYTES * ALIGNMENT_BYTES;
+}
+
 static void snapshot_take(struct snapshot *snapshot, const struct dp_tables *live)
 {
 	char *at;
 
-	*snapshot = (struct snapshot){ .tables = *live, .bytes = sizeof(*live->clock) };
-#define ADD_BYTES(name) snapshot->bytes += TABLE_BYTES(name);
+	*snapshot = (struct snapshot){ .tables = *live, .bytes = padded(sizeof(*live->clock)) };
+#define ADD_BYTES(name) snapshot->bytes += padded(TABLE_BYTES(name));
 	FOR_EACH_COUNTER_TABLE(ADD_BYTES)
-	at = snapshot->memory = xcalloc(1, snapshot->bytes);
+	snapshot->memory = xcalloc(1, snapshot->bytes + ALIGNMENT_BYTES);
+	at = (char *)padded((size_t)snapshot->memory);
 	snapshot->tables.clock = memcpy(at, live->clock, sizeof(*live->clock));
-	at += sizeof(*live->clock);
+	at += padded(sizeof(*live->clock));
 #define COPY_TABLE(name)                                                                           \
 	snapshot->tables.name = memcpy(at, live->name, TABLE_BYTES(name));                         \
-	at += TABLE_BYTES(name);
+	at += padded(TABLE_BYTES(name));
 	FOR_EACH_COUNTER_TABLE(COPY_TABLE)
 }
 
@@ -99,7 +108,7 @@ int snapshot_since_clear(struct snapshot *snapshot, const struct agent *agent, s
 	saved = file_read(path, then.bytes, &bytes, err);
 	if (!saved || bytes != then.bytes)
 		return fail(err, "%s is damaged; 'rocelab clear' writes it anew", path);
-	memcpy(then.memory, saved, bytes);
+	memcpy(then.tables.clock, saved, bytes);
 	subtract(&snapshot->tables, &then.tables);
 	snapshot->cleared_ps = then.tables.clock->now_ps;
 	return 0;
@@ -129,7 +138,7 @@ int request_clear(struct control_call *call, struct error *err)
 	CLEANUP(snapshot_free) struct snapshot now = { 0 };
 
 	snapshot_take(&now, call->agent->fabric->tables);
-	if (file_write(path, now.memory, now.bytes, err))
+	if (file_write(path, now.tables.clock, now.bytes, err))
 		return -1;
 	reset_watermarks(call->agent->fabric->tables);
 	return request_status(call, err);

@@ -11,7 +11,7 @@
 struct snapshot {
 	struct dp_tables tables;
 	void *memory;
-	size_t bytes;
+	size_t bytes; /* of the copies, which start with the clock */
 	u64 cleared_ps;
 };
 

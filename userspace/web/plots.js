@@ -10,7 +10,7 @@ const SMOOTHING_SHARE = 1 / 50;
  * @property {string} name
  * @property {Values} values one for each sample
  * @property {string} [colour] a line without one gets the next that is free
- * @property {Line[]} [guides] thresholds, which are drawn dashed for the leading line
+ * @property {Line[]} [guides] thresholds, which are drawn dashed
  *
  * @typedef {object} Plot
  * @property {string} id
@@ -93,7 +93,7 @@ const PLOTS = [{
     caption: "At the XOFF threshold a port pauses its neighbour. A dynamic threshold falls as the buffer fills.",
     empty: "No lossless class held any buffer.",
     lines: samples => linesOf(samples, "ingress", values => ({values: values.peak_bytes,
-        guides: [{name: "XOFF", values: values.xoff_threshold_bytes, colour: "#c62828"}]})),
+        guides: [{name: "XOFF", values: values.xoff_threshold_bytes}]})),
 }, {
     id: "pauses", kind: "pauses", title: "Paused ports", format: formatShare, height: 62, lanes: true,
     caption: "Red while a port was paused or out of credit, and paler where that was for part of a sample.",

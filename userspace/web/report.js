@@ -56,7 +56,8 @@ function flatten(value, path = "") {
 function comparisonCard(runs) {
     const labs = runs.map(run => new Map(flatten(run.lab)));
     const keys = [...new Set(labs.flatMap(lab => [...lab.keys()]))]
-        .filter(key => !/^(format|description|expect)/.test(key) && labs.some(lab => lab.get(key) !== labs[0].get(key)));
+        .filter(key => !/^(format|description|expect)/.test(key))
+        .filter(key => labs.some(lab => lab.get(key) !== labs[0].get(key)));
     const row = (/** @type {Child} */ label, /** @type {Child[]} */ cells, kind = "") =>
         html("tr", {class: kind}, html("td", {}, label), ...cells.map(cell => html("td", {}, cell)));
 

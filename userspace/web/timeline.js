@@ -11,12 +11,27 @@ const AXIS_WIDTH = 92;
 const NEGLIGIBLE_SHARE = 0.02;
 /** A threshold this far above every line would flatten them, so it is left off the scale. */
 const FARTHEST_GUIDE = 12;
+const GUIDE_COLOURS = ["#c62828", "#17202b", "#8e3fa8"];
 
 /** @typedef {[number, number]} Span */
 
 /** @param {string} a @param {string} b */
 function byName(a, b) {
     return a.localeCompare(b, "en", {numeric: true});
+}
+
+/**
+ * Each switch has its own thresholds, so the leading line of each of the first few gives them.
+ * @param {Line[]} lines @param {number} mostSwitches @returns {Line[]}
+ */
+function guidesFor(lines, mostSwitches) {
+    const switchOf = (/** @type {Line} */ {name}) => name.replace(/-p\d+.*/, "");
+    const leaders = lines.filter(line => lines.find(other => switchOf(other) === switchOf(line)) === line);
+
+    return leaders.slice(0, mostSwitches).flatMap((leader, rank) => (leader.guides || [])
+        .filter(({values}) => highest(values))
+        .map((guide, i, {length}) => ({...guide, colour: guide.colour || GUIDE_COLOURS[rank],
+            name: i < length - 1 || lines.length === 1 ? guide.name : `${guide.name} (${leader.name})`})));
 }
 
 /** One plot of one run. */
@@ -52,9 +67,7 @@ class Panel {
         const shown = all.filter(({name, values}, rank) => this.chosen.has(name) ? this.chosen.get(name)
             : rank < (lanes ? LANES_AT_FIRST : LINES_AT_FIRST) && highest(values) >= least);
 
-        this.guides = (shown.length && shown[0].guides || []).filter(({values}) => highest(values))
-            .map((guide, i, {length}) => i < length - 1 || shown.length === 1 ? guide
-                : {...guide, name: `${guide.name} (at ${shown[0].name})`});
+        this.guides = guidesFor(shown, kind === "ingress" ? GUIDE_COLOURS.length : 1);
         this.lines = kind === "fabric" ? shown : shown.sort((a, b) => byName(a.name, b.name));
         this.timeline.colour(kind, this.lines);
         this.edges = samples.edges_ns;

@@ -96,7 +96,7 @@ function drawNode(node, at, room) {
 
 /** @param {Topology} topology @param {number[][]} rows @returns {Drawing} */
 function drawDiagram(topology, rows) {
-    const height = Math.max(290, 125 * rows.length), nodes = placeNodes(topology, rows, height);
+    const height = Math.max(370, 125 * rows.length), nodes = placeNodes(topology, rows, height);
     const element = svg("svg", {viewBox: `0 0 ${PICTURE_WIDTH} ${height}`, class: "topology"});
     const places = new Map(), seen = new Map();
     const shapes = topology.ports.map(({node}, port) => {

@@ -11,7 +11,7 @@
 #include "cli/lab_argument.h"
 #include "explore/trial.h"
 
-#define DEFAULT_RUNS_PER_LAB 240
+#define DEFAULT_RUNS_PER_LAB 300
 #define MOST_RUNS 100000
 #define MOST_SEEDS 1000
 #define MOST_LABS 16
@@ -156,7 +156,7 @@ static const struct cli_option tune_options[] = {
 	{ "search", 0, "KEY=RANGE", "search this key too, over LOW..HIGH or A,B,C", true },
 	{ "keep", 0, "KEY", "leave this key or block as it is, such as nic", true },
 	{ "only", 0, NULL, "search only the keys of --search", false },
-	{ "budget", 0, "RUNS", "the most runs in all; 240 for each lab unless set", false },
+	{ "budget", 0, "RUNS", "the most runs in all; 300 for each lab unless set", false },
 	{ "method", 0, "NAME", "nlopt (the default), or random as a baseline", false },
 	{ "search-seeds", 0, "N", "seeds for each setting that is tried; 2 unless set", false },
 	{ "confirm-seeds", 0, "N", "fresh seeds that judge the winner; 5 unless set", false },

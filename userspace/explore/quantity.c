@@ -21,6 +21,12 @@ static struct phrase spell_count(u64 count)
 	return phrase;
 }
 
+/* 3m is a length, and 3M a rate. */
+static int parse_metres(const char *text, u64 *mm, struct error *err)
+{
+	return strchr(text, 'M') ? refuse(err, "this is a rate") : parse_length(text, mm, err);
+}
+
 static struct phrase spell_length(u64 mm)
 {
 	struct phrase phrase;
@@ -35,9 +41,9 @@ static const struct quantity kinds[] = {
 	{ .parse_real = parse_number, spell_number },
 	{ .parse_real = parse_share, spell_share, 0.01 },
 	{ parse_bytes, spell_bytes, .granule = 1000 },
+	{ parse_metres, spell_length, .granule = 1000 },
 	{ parse_rate, spell_rate, .granule = 1e6 },
 	{ parse_time, spell_time, .granule = PS_PER_US },
-	{ parse_length, spell_length, .granule = 1000 },
 };
 
 int quantity_parse(const struct quantity *kind, const char *text, double *value)

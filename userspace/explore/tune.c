@@ -11,7 +11,7 @@
 #include "explore/trial.h"
 
 /* The best point tends to lie on a constraint's edge, where the next seed would fall over it. */
-#define CONSTRAINT_MARGIN 0.03
+#define CONSTRAINT_MARGIN 0.05
 /* Costs are logarithms of the objective's ratio to the start. */
 #define LEAST_RATIO 1e-3
 #define FAILURE_COST 5.0
@@ -20,6 +20,10 @@
  */
 #define PATIENCE 20
 #define LEAST_CANDIDATES 4
+#define RACE_SHARE 0.22
+#define RACE_STRIDE_SEEDS 2
+/* In every dimension of the unit cube. */
+#define NEAR 0.4
 
 struct batch {
 	struct tuning *tuning;
@@ -97,12 +101,12 @@ static int run_batch(struct batch *batch, struct error *err)
 	return failed;
 }
 
-/* Over all the runs that it has so far. */
+/* Over all the runs that it has so far: the mean for the objective, the worst for constraints. */
 static void assess(const struct tuning *tuning, struct candidate *candidate)
 {
 	const struct goal *goal = &tuning->goal;
 	size_t i, count = json_array_size(candidate->records);
-	double ratio = 0, penalty = 0;
+	double ratio = 0, worst_penalty = 0;
 	json_t *record;
 
 	candidate->keeps_constraints = count;
@@ -110,9 +114,9 @@ static void assess(const struct tuning *tuning, struct candidate *candidate)
 		const json_t *start = json_array_get(tuning->candidates[0]->records, i);
 		double value = trial_figure(record, goal->key);
 		bool failed = json_has(record, "failed") || isnan(value);
+		double penalty = failed * FAILURE_COST;
 
 		ratio += failed ? 1 : value / tuning->scales[i % tuning->lab_count];
-		penalty += failed * FAILURE_COST;
 		candidate->keeps_constraints &= !failed;
 		for (u32 j = 0; j < goal->constraint_count; j++) {
 			const struct constraint *constraint = &goal->constraints[j];
@@ -123,11 +127,11 @@ static void assess(const struct tuning *tuning, struct candidate *candidate)
 			penalty += log1p(20 * constraint_excess(constraint, record, start,
 								CONSTRAINT_MARGIN));
 		}
+		worst_penalty = fmax(worst_penalty, penalty);
 	}
 	if (count)
-		candidate->cost =
-			(goal->maximise ? -1 : 1) * log(fmax(ratio / count, LEAST_RATIO)) +
-			penalty / count;
+		candidate->cost = worst_penalty +
+				  (goal->maximise ? -1 : 1) * log(fmax(ratio / count, LEAST_RATIO));
 }
 
 /* Settings that the loader refuses, or that bring a new error from `check`, are never run. */
@@ -169,6 +173,7 @@ static struct candidate *propose(struct batch *batch, const double *point, struc
 		return tuning->candidates[json_get_count(tuning->numbers, spelling)];
 	json_set_count(tuning->numbers, spelling, tuning->candidate_count);
 	candidate = add_candidate(tuning, values);
+	memcpy(candidate->point, point, tuning->space.count * sizeof(*point));
 	candidate->cost = tuning->candidates[0]->cost + INVALID_COST;
 	if (!admit(tuning, values, refusal))
 		plan_runs(batch, candidate, tuning->search_seeds);
@@ -193,10 +198,17 @@ static int evaluate(void *context, const double *points, u32 count, double *cost
 	return 0;
 }
 
-/* The start is on the shortlist too, and is confirmed beside the winner. */
+/* The start is confirmed beside the winner. */
+static u32 runs_to_confirm(const struct tuning *tuning)
+{
+	return 2 * tuning->confirm_seeds * tuning->lab_count;
+}
+
+/* The start and at least two others can finish the race. */
 static u32 runs_after_search(const struct tuning *tuning)
 {
-	return ((SHORTLIST + 1) * SHORTLIST_SEEDS + 2 * tuning->confirm_seeds) * tuning->lab_count;
+	return runs_to_confirm(tuning) +
+	       max_u64(3 * RACE_SEEDS * tuning->lab_count, RACE_SHARE * tuning->budget_runs);
 }
 
 static u32 remaining(void *context)
@@ -237,8 +249,10 @@ static int check_space(const struct tuning *tuning, struct error *err)
 
 static int prepare(struct tuning *tuning, struct error *err)
 {
-	u32 least = runs_after_search(tuning) +
-		    (1 + LEAST_CANDIDATES) * tuning->search_seeds * tuning->lab_count;
+	u32 search_runs = (1 + LEAST_CANDIDATES) * tuning->search_seeds * tuning->lab_count;
+	u32 least =
+		max_u64(runs_to_confirm(tuning) + search_runs + 3 * RACE_SEEDS * tuning->lab_count,
+			ceil((runs_to_confirm(tuning) + search_runs) / (1 - RACE_SHARE)));
 
 	if (tuning->budget_runs < least)
 		return refuse(err,
@@ -305,44 +319,79 @@ static bool is_better(const struct candidate *a, const struct candidate *b)
 							    : a->cost < b->cost;
 }
 
-/* The best of those that have had only the search's seeds, or NULL. */
-static struct candidate *best_unlisted(const struct tuning *tuning)
+static u32 seeds_of(const struct tuning *tuning, const struct candidate *candidate)
 {
-	struct candidate *best = NULL;
+	return json_array_size(candidate->records) / tuning->lab_count;
+}
+
+static bool is_near_a_racer(const struct tuning *tuning, const struct candidate *candidate)
+{
+	for (u32 i = 1; i < tuning->candidate_count; i++) {
+		const struct candidate *other = tuning->candidates[i];
+		bool near = seeds_of(tuning, other) > tuning->search_seeds;
+
+		for (u32 j = 0; near && j < tuning->space.count; j++)
+			near = fabs(candidate->point[j] - other->point[j]) < NEAR;
+		if (near)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The best of those that have not raced and lead the winner so far, or NULL. A descent leaves a
+ * cluster of points that share one piece of luck, so those from elsewhere can be asked for.
+ */
+static struct candidate *next_challenger(const struct tuning *tuning, bool elsewhere)
+{
+	struct candidate *best = tuning->winner;
 
 	for (u32 i = 1; i < tuning->candidate_count; i++) {
 		struct candidate *candidate = tuning->candidates[i];
 
-		if (json_array_size(candidate->records) ==
-			    tuning->search_seeds * tuning->lab_count &&
-		    (!best || is_better(candidate, best)))
+		if (seeds_of(tuning, candidate) == tuning->search_seeds &&
+		    (!best || is_better(candidate, best)) &&
+		    !(elsewhere && is_near_a_racer(tuning, candidate)))
 			best = candidate;
 	}
-	return best;
+	return best == tuning->winner ? NULL : best;
 }
 
-/* The best of many on a few seeds was partly lucky, so the leaders meet again on more. */
+/* It becomes the winner if it stays ahead over all of the race's seeds. */
+static int challenge(struct tuning *tuning, struct candidate *challenger, struct error *err)
+{
+	struct batch batch = { tuning };
+
+	for (u32 seeds = 0; seeds < RACE_SEEDS; seeds += RACE_STRIDE_SEEDS) {
+		plan_runs(&batch, challenger, RACE_STRIDE_SEEDS);
+		if (run_batch(&batch, err))
+			return -1;
+		assess(tuning, challenger);
+		if (tuning->winner && !is_better(challenger, tuning->winner))
+			return 0;
+	}
+	tuning->winner = challenger;
+	return 0;
+}
+
+/* The best of many on a few seeds was partly lucky, so the leaders must hold up on more. */
 static int choose_winner(struct tuning *tuning, struct error *err)
 {
-	struct candidate *listed[SHORTLIST + 1] = { tuning->candidates[0] };
+	u32 last_entry =
+		tuning->budget_runs - runs_to_confirm(tuning) - RACE_SEEDS * tuning->lab_count;
+	struct candidate *start = tuning->candidates[0], *challenger = start;
 	struct batch batch = { tuning };
-	u32 count = 0;
 
-	if (!best_unlisted(tuning))
+	if (!next_challenger(tuning, false))
 		return refuse(err, "every setting that was tried is no valid lab, or fails "
 				   "'rocelab check'; change the ranges with --search");
-	do
-		plan_runs(&batch, listed[count++], SHORTLIST_SEEDS);
-	while (count <= SHORTLIST && (listed[count] = best_unlisted(tuning)));
-	if (run_batch(&batch, err))
-		return -1;
-	for (u32 i = 0; i < count; i++) {
-		assess(tuning, listed[i]);
-		if (!i || is_better(listed[i], tuning->winner))
-			tuning->winner = listed[i];
+	for (u32 turn = 0; challenger && tuning->meter.done <= last_entry; turn++) {
+		if (challenge(tuning, challenger, err))
+			return -1;
+		challenger = next_challenger(tuning, turn % 2) ?: next_challenger(tuning, false);
 	}
-	plan_runs(&batch, listed[0], tuning->confirm_seeds);
-	if (tuning->winner != listed[0])
+	plan_runs(&batch, start, tuning->confirm_seeds);
+	if (tuning->winner != start)
 		plan_runs(&batch, tuning->winner, tuning->confirm_seeds);
 	return run_batch(&batch, err);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Searches settings for an objective. Seeds come in three sets: the search sees the first, the
- * winner is picked from a shortlist on the second as well, and the third only confirms.
+ * leaders race on the second as well, and the third only confirms.
  */
 #pragma once
 
@@ -10,12 +10,12 @@
 #include "explore/pool.h"
 #include "explore/space.h"
 
-#define SHORTLIST 3
-#define SHORTLIST_SEEDS 3
+#define RACE_SEEDS 8
 
 struct candidate {
 	json_t *values;	 /* by key; NULL for the start, which changes nothing */
 	json_t *records; /* at seed number x labs + lab; empty if it is no valid lab */
+	double point[MOST_DIMENSIONS];
 	double cost;
 	bool keeps_constraints;
 };
@@ -44,7 +44,7 @@ void tuning_free(struct tuning *tuning);
 
 static inline u32 tuning_first_fresh_seed(const struct tuning *tuning)
 {
-	return tuning->search_seeds + SHORTLIST_SEEDS;
+	return tuning->search_seeds + RACE_SEEDS;
 }
 
 static inline const json_t *tuning_record(const struct tuning *tuning,

@@ -156,7 +156,8 @@
         const x = value => `${100 * (value || 0) / (full || 1)}%`;
         const plot = svg("svg", {},
             svg("rect", {y: 4, height: 10, width: x(spread.mean), fill: "#cfe3f1"}),
-            ...point.runs.map(run => svg("circle", {cx: x(run.figures[key]), cy: 9, r: 4, fill: PALETTE[0], opacity: 0.6},
+            ...point.runs.map(run => svg("circle",
+                {cx: x(run.figures[key]), cy: 9, r: 4, fill: PALETTE[0], opacity: 0.6},
                 svg("title", {}, `seed ${run.seed}`))));
         return [...[spread.min, spread.mean, spread.max].map(value => html("td", {}, show(key, value))),
             html("td", {class: "plot"}, plot)];
@@ -197,14 +198,16 @@
     const seeds = sweep.seeds.length;
     fill(pageMain(), {}, [
         html("h1", {}, `Sweep of ${sweep.name}`),
-        html("p", {class: "caption"}, `${sweep.points.length} points, each with ${seeds === 1 ? "one seed" : `${seeds} seeds`}. `,
+        html("p", {class: "caption"},
+            `${sweep.points.length} points, each with ${seeds === 1 ? "one seed" : `${seeds} seeds`}. `,
             sweep.failed_runs + sweep.missing_runs > 0 && html("span", {class: "failed"},
                 `${sweep.failed_runs} runs failed, and ${sweep.missing_runs} are missing.`)),
         axes.length > 0 && card("Heat maps", "Each cell is the mean over its seeds, with their standard deviation. " +
             "Darker is higher, from the sweep's lowest mean to its highest.", maps),
         card("Spread over seeds", seeds > 1
             ? "A bar for the mean, and a dot for each seed. Points whose dots overlap may differ only by chance."
-            : "With one seed, chance cannot be told from a real difference. Sweep with --seeds 5 to see it.", spreads)]);
+            : "With one seed, chance cannot be told from a real difference. Sweep with --seeds 5 to see it.",
+        spreads)]);
     if (axes.length)
         drawMaps(maps);
     drawSpread(spreads, 0, 0);

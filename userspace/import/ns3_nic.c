@@ -52,9 +52,6 @@ static int draft_dcqcn(const struct ns3_case *ns3, json_t *dcqcn, struct import 
 			   ns3_number(ns3, NS3_RATE_DECREASE_INTERVAL));
 	draft_set(dcqcn, "clamp_tgt_rate", json_boolean(ns3_number(ns3, NS3_CLAMP_TARGET_RATE)));
 	draft_text(dcqcn, "min_time_between_cnps", "0");
-	note_not_modelled(import,
-			  "the simulator's wait of RATE_DECREASE_INTERVAL before a flow's first "
-			  "cut: here the first CNP cuts at once, so the first queue peaks lower");
 	return 0;
 }
 

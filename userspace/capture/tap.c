@@ -11,7 +11,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "control/control.h"
-#include "control/ports.h"
+#include "results/ports.h"
 
 #define MAX_TAPS 8
 /* What a reader may fall behind by before it loses frames. */

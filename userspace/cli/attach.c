@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/cli.h"
-#include "control/services.h"
+#include "serve/services.h"
 #include "metrics/metrics.h"
 
 struct launch {

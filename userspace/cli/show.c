@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "control/client.h"
-#include "control/columns.h"
+#include "cli/columns.h"
 #include "lab/doc.h"
 
 #define WATCH_INTERVAL_MS 1000

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "cli/cli.h"
 #include "control/client.h"
-#include "control/columns.h"
+#include "cli/columns.h"
 
 static const struct listing listings[] = {
 	{ NULL, "labs", "No lab is running.",

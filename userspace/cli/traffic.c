@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "cli/cli.h"
 #include "control/client.h"
-#include "control/columns.h"
+#include "cli/columns.h"
 #include "lab/lab.h"
 
 #define WAIT_INTERVAL_MS 50

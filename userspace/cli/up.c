@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/lab_argument.h"
-#include "control/services.h"
+#include "serve/services.h"
 #include "metrics/metrics.h"
 
 struct launch {

@@ -23,7 +23,3 @@ struct control_call {
 #define REQUEST(name) int request_##name(struct control_call *call, struct error *err);
 #include "control/requests.def"
 #undef REQUEST
-
-int control_dispatch(struct control_call *call, struct error *err);
-/* Serves the lab's socket to the agent's own user. */
-int control_start(struct agent *agent, struct error *err);

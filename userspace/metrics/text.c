@@ -5,7 +5,7 @@
 #include <rocelab/version.h>
 
 #include "base/memory.h"
-#include "control/ports.h"
+#include "results/ports.h"
 #include "engine/limiter.h"
 #include "lab/interfaces.h"
 #include "metrics/metrics.h"

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "control/control.h"
+#include "serve/server.h"
 #include "metrics/metrics.h"
 
 #define MAX_DILATION 1e12

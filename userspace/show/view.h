@@ -4,7 +4,7 @@
 
 #include "agent/agent.h"
 #include "base/json.h"
-#include "control/ports.h"
+#include "results/ports.h"
 #include "lab/attach.h"
 
 struct view {

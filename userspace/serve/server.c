@@ -10,7 +10,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "control/control.h"
+#include "serve/server.h"
 
 #define MAX_CLIENTS 64
 #define READ_BYTES 65536

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "control/baseline.h"
+#include "show/baseline.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What `show` says of NICs and their queue pairs. */
-#include "control/view.h"
+#include "show/view.h"
 #include "engine/limiter.h"
 #include "lab/address.h"
 #include "results/counters.h"

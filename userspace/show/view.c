@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "control/view.h"
+#include "show/view.h"
 
 #include <string.h>
 
 #include "base/memory.h"
-#include "control/baseline.h"
+#include "show/baseline.h"
 #include "control/control.h"
 
 json_t *view_list(const struct view *view, const char *key)

@@ -2,7 +2,7 @@
 /* What `show` says of ports, queues and buffers. */
 #include <string.h>
 
-#include "control/view.h"
+#include "show/view.h"
 #include "lab/interfaces.h"
 #include "results/counters.h"
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "control/services.h"
+#include "serve/services.h"
 
 #include <string.h>
 
 #include "attach/attach.h"
 #include "base/memory.h"
 #include "capture/tap.h"
-#include "control/control.h"
+#include "serve/server.h"
 #include "metrics/metrics.h"
 #include "record/live.h"
 

@@ -2,7 +2,7 @@
 /* What `show` says of attached interfaces, and of what has been learnt through them. */
 #include "attach/attach.h"
 #include "attach/dcbx.h"
-#include "control/view.h"
+#include "show/view.h"
 #include "fabric/attachments.h"
 #include "lab/address.h"
 

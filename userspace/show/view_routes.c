@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "control/view.h"
+#include "show/view.h"
 #include "fabric/attachments.h"
 #include "lab/address.h"
 

@@ -11,6 +11,7 @@
 #include "engine/offline.h"
 #include "fabric/attachments.h"
 #include "system/loan.h"
+#include "lab/interfaces.h"
 
 #define NS_PER_S 1000000000ULL
 #define REVIEW_INTERVAL_NS (NS_PER_S / 4)

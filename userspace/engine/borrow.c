@@ -12,10 +12,10 @@
 #include <linux/if_link.h>
 
 #include "base/memory.h"
-#include "fabric/attachments.h"
-#include "hosts/interface.h"
 #include "lab/attach.h"
 #include "system/loan.h"
+#include "lab/interfaces.h"
+#include "system/netdev.h"
 
 struct borrower {
 	const struct dp_tables *tables;
@@ -24,13 +24,6 @@ struct borrower {
 	int relay_program_fd, xdp_program_fd, relays_fd;
 	struct loan loans[MAX_ATTACHMENTS];
 };
-
-struct interface_name edge_interface_name(const struct lab *lab, u32 host)
-{
-	return lab_lacks_nic(lab, host)
-		       ? port_interface_name(lab, lab_attachment_of(lab, host)->port)
-		       : host_interface_name(lab, host);
-}
 
 /* Of the XDP program on an interface, to be freed; NULL if it has none. */
 static char *xdp_program_name(u32 ifindex)
@@ -168,7 +161,7 @@ static int make_relay(const struct borrower *borrower, u32 index, struct netdev 
 	CLEANUP(freep) char *no_ipv6 = xasprintf("ipv6/conf/%s/disable_ipv6", near);
 
 	if (namespace_ip(NULL, pair, err) || namespace_set(no_ipv6, "1", err) ||
-	    interface_disable_offloads(NULL, near, err) || namespace_ip(fabric, raise, err))
+	    netdev_disable_offloads(NULL, near, err) || namespace_ip(fabric, raise, err))
 		return -1;
 	if (netdev_find(near, 0, relay) || netdev_set_up(relay, true))
 		return fail_errno(err, "cannot bring %s up", near);

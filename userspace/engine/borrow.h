@@ -3,14 +3,11 @@
 #pragma once
 
 #include "engine/programs.h"
-#include "lab/interfaces.h"
 #include "system/runtime.h"
+#include "lab/lab.h"
 
 /* Refuses an interface that cannot be attached, and changes nothing. */
 int borrow_check(const struct lab *lab, struct error *err);
 /* Makes the relays and starts taking the interfaces' frames. runtime_remove() undoes it. */
 int borrow_interfaces(const struct programs *programs, const struct dp_tables *tables,
 		      const struct lab *lab, struct runtime *runtime, struct error *err);
-
-/* In the fabric namespace, the interface through which a real or attached host's frames pass. */
-struct interface_name edge_interface_name(const struct lab *lab, u32 host);

@@ -5,6 +5,7 @@
 
 #include "lab/address.h"
 #include "lab/attach.h"
+#include "lab/interfaces.h"
 
 struct dp_address address_for_tables(const struct lab_prefix *address)
 {
@@ -25,15 +26,6 @@ struct lab_prefix address_from_tables(const struct dp_address *address)
 
 	memcpy(result.address, ipv6 ? words : &words[3], result.bits / 8);
 	return result;
-}
-
-u32 host_edge(const struct lab *lab, u32 host)
-{
-	u32 edge = 0;
-
-	for (u32 i = 0; i < host; i++)
-		edge += lab->nodes[i].host_kind != HOST_BUILTIN;
-	return edge;
 }
 
 void attachments_size(struct dp_sizes *sizes, const struct lab *lab, const struct routing *routing)

@@ -11,7 +11,5 @@ void attachments_configure(const struct dp_tables *tables, const struct lab *lab
 void attachments_route(const struct dp_tables *tables, const struct lab *lab,
 		       const struct routing *routing);
 
-/* The edge through which a host's frames come in. */
-u32 host_edge(const struct lab *lab, u32 host);
 struct dp_address address_for_tables(const struct lab_prefix *address);
 struct lab_prefix address_from_tables(const struct dp_address *address);

@@ -12,6 +12,7 @@
 #include "hosts/inventory.h"
 #include "hosts/rxe.h"
 #include "system/machine.h"
+#include "system/netdev.h"
 
 #define GUEST_MEMORY_MIB 512
 /* Translated code and QEMU itself. */
@@ -38,7 +39,7 @@ static int make_veth(const struct hosts *hosts, const struct lab *lab, u32 index
 			       " netns %s\n",
 			       host_interface_name(lab, index).text, lab->ip_mtu_bytes, own);
 
-	if (namespace_ip(fabric, pair, err) || interface_disable_offloads(own, HOST_INTERFACE, err))
+	if (namespace_ip(fabric, pair, err) || netdev_disable_offloads(own, HOST_INTERFACE, err))
 		return -1;
 	return namespace_ip(own, settings, err);
 }

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "hosts/interface.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include <linux/ethtool.h>
 #include <linux/if_tun.h>
-#include <linux/sockios.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -86,30 +83,6 @@ char *interface_hosts_file(const struct lab *lab)
 	CLEANUP(freep) char *ours = text;
 
 	return xasprintf("%s%s", ours, machine ?: "127.0.0.1 localhost\n");
-}
-
-int interface_disable_offloads(const char *namespace_name, const char *name, struct error *err)
-{
-	static const u32 offloads[] = { ETHTOOL_STSO, ETHTOOL_SGSO, ETHTOOL_SGRO, ETHTOOL_STXCSUM };
-	CLEANUP(namespace_leave)
-	int previous = namespace_name ? namespace_enter(namespace_name, err) : -1;
-	CLEANUP(closep) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq request = { 0 };
-
-	if (namespace_name && previous < 0)
-		return -1;
-	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
-	for (size_t i = 0; i < ARRAY_SIZE(offloads); i++) {
-		struct ethtool_value off = { .cmd = offloads[i] };
-
-		request.ifr_data = (void *)&off;
-		if (ioctl(fd, SIOCETHTOOL, &request) && errno != EOPNOTSUPP)
-			return fail_errno(err, "cannot switch off the offloads of %s", name);
-	}
-	/* A VLAN tag has to be in the frame, where XDP can see it. */
-	request.ifr_data = (void *)&(struct ethtool_value){ .cmd = ETHTOOL_SFLAGS };
-	ioctl(fd, SIOCETHTOOL, &request);
-	return 0;
 }
 
 int interface_open_tap(const char *namespace_name, const char *name, struct error *err)

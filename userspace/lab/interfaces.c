@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "lab/interfaces.h"
 
+#include "lab/attach.h"
+
 static struct interface_name name_or_number(const char *stem, const char *suffix, const char *kind,
 					    u32 index)
 {
@@ -19,4 +21,20 @@ struct interface_name port_interface_name(const struct lab *lab, u32 port)
 struct interface_name host_interface_name(const struct lab *lab, u32 host)
 {
 	return name_or_number(lab->nodes[host].name, "-host", "host", host);
+}
+
+struct interface_name edge_interface_name(const struct lab *lab, u32 host)
+{
+	return lab_lacks_nic(lab, host)
+		       ? port_interface_name(lab, lab_attachment_of(lab, host)->port)
+		       : host_interface_name(lab, host);
+}
+
+u32 host_edge(const struct lab *lab, u32 host)
+{
+	u32 edge = 0;
+
+	for (u32 i = 0; i < host; i++)
+		edge += lab->nodes[i].host_kind != HOST_BUILTIN;
+	return edge;
 }

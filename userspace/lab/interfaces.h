@@ -12,3 +12,8 @@ struct interface_name {
 struct interface_name port_interface_name(const struct lab *lab, u32 port);
 /* Of a real host: "h1-host", or "host-N" for the Nth host where that would not fit. */
 struct interface_name host_interface_name(const struct lab *lab, u32 host);
+
+/* In the fabric namespace, the interface through which a real or attached host's frames pass. */
+struct interface_name edge_interface_name(const struct lab *lab, u32 host);
+/* The edge through which a host's frames come in. */
+u32 host_edge(const struct lab *lab, u32 host);

@@ -4,6 +4,8 @@
 
 #include <rocelab/wire.h>
 
+#include "base/error.h"
+
 struct netdev {
 	u32 ifindex;
 	char name[16];
@@ -26,3 +28,6 @@ int netdev_set_strips_tags(const struct netdev *device, bool strips);
 int netdev_delete(const struct netdev *device);
 /* Keeps an interface promiscuous until the socket that it gives is closed. */
 int netdev_hear_all(u32 ifindex);
+
+/* The fabric carries frames as they would be on a wire: whole, and with their checksums. */
+int netdev_disable_offloads(const char *namespace_name, const char *name, struct error *err);

@@ -43,8 +43,9 @@ lint-tidy: $(patsubst %.c,build/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 build/tidy/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
-	$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
-TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(SOURCE_FLAGS))
+# clang-tidy drops -M options, but not those that -Wp passes on.
+TIDY_FLAGS = $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(SOURCE_FLAGS)) -Wreserved-identifier \
+	-Wp,-dependency-file,$(@:.ok=.d),-MT,$@,-MP

@@ -138,7 +138,7 @@ static int run_doctor(const struct cli_args *args, struct error *err)
 const struct cli_command doctor_command = {
 	.name = "doctor",
 	.operands = "",
-	.summary = "say what this machine can do, and how to get what it lacks",
+	.summary = "Say what this machine can do, and how to get what it lacks",
 	.details =
 		"Tries each kernel feature in a throwaway network namespace. The kernel may load\n"
 		"modules such as veth and rdma_rxe to answer.",

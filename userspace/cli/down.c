@@ -51,7 +51,7 @@ static int run_down(const struct cli_args *args, struct error *err)
 const struct cli_command down_command = {
 	.name = "down",
 	.operands = "[NAME]",
-	.summary = "remove a running lab",
+	.summary = "Remove a running lab",
 	.details =
 		"Ends the lab's agent, its guests and every process in its namespaces, then\n"
 		"removes its namespaces, pinned maps and files. It also clears away a lab whose\n"

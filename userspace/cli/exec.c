@@ -15,7 +15,7 @@ static int run_exec(const struct cli_args *args, struct error *err)
 const struct cli_command exec_command = {
 	.name = "exec",
 	.operands = "HOST -- COMMAND...",
-	.summary = "run a program on a host of a running lab",
+	.summary = "Run a program on a host of a running lab",
 	.details =
 		"The host must be of kind linux or soft-roce. The program sees this machine's\n"
 		"files, and has this command's input, output, directory, environment and signals.\n"

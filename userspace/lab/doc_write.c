@@ -85,7 +85,7 @@ char *node_spell(const struct doc_node *node)
 	/* Nodes hold valid text, so only memory can fail; doc_assign() refuses the empty result. */
 	if (out) {
 		if (!emit_document(node, true, out))
-			rewind(out);
+			fseek(out, 0, SEEK_SET);
 		fclose(out);
 	}
 	return xasprintf("%.*s", bytes ? (int)bytes - 1 : 0, text ? text : "");

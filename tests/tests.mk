@@ -4,6 +4,8 @@ UNIT_SUPPORT := $(patsubst %.c,build/sanitized/%.o,$(wildcard tests/unit/support
 C_FILES = $(shell find bpf include userspace tests -name '*.[ch]')
 SHELL_FILES = $(shell grep -rlE '^.!/bin/(ba)?sh' .ci userspace tests netns-lab --exclude='*.py' \
 	--exclude='*.pyc' --exclude='*.c') $(wildcard userspace/*/*.bash)
+# Versions disagree, and both Debian 12 and 13 have this one.
+CLANG_FORMAT ?= clang-format-19
 # Other *.mk files add their checks to this list.
 LINTERS += lint-format lint-shell lint-python lint-tidy
 
@@ -28,10 +30,10 @@ lint: ## run the formatters' checks and the linters
 	@$(PARALLEL) -s $(LINTERS)
 
 format: ## format the C sources
-	clang-format -i $(C_FILES)
+	$(CLANG_FORMAT) -i $(C_FILES)
 
 lint-format:
-	clang-format --dry-run -Werror $(C_FILES)
+	$(CLANG_FORMAT) --dry-run -Werror $(C_FILES)
 
 lint-shell:
 	shellcheck $(SHELL_FILES)

@@ -89,8 +89,9 @@ struct dp_relay {
 	u32 edge;
 };
 
-static inline __attribute__((always_inline)) u32
-neighbour_slot(u32 port, const struct dp_address *address, u32 probe)
+static inline __attribute__((always_inline)) u32 neighbour_slot(u32 port,
+								const struct dp_address *address,
+								u32 probe)
 {
 	const u32 *words = address->words;
 

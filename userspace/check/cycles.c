@@ -55,7 +55,7 @@ struct search {
 	u8 *state;
 	struct step {
 		u32 port, next_exit;
-	} * path;
+	} *path;
 	u32 depth;
 };
 

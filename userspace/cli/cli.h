@@ -42,17 +42,10 @@ const char *cli_value(const struct cli_args *args, const char *name);
 struct cli_values cli_values(const struct cli_args *args, const char *name);
 
 #define CLI_OPTION_LAB                                                                             \
-	{                                                                                          \
-		"lab", 0, "NAME", "the running lab to use, where there are several", false         \
-	}
+	{ "lab", 0, "NAME", "the running lab to use, where there are several", false }
 #define CLI_OPTION_SET                                                                             \
-	{                                                                                          \
-		"set", 0, "KEY=VALUE", "change a key of the lab file, such as mtu=4096", true      \
-	}
-#define CLI_OPTION_JSON                                                                            \
-	{                                                                                          \
-		"json", 0, NULL, "print JSON", false                                               \
-	}
+	{ "set", 0, "KEY=VALUE", "change a key of the lab file, such as mtu=4096", true }
+#define CLI_OPTION_JSON { "json", 0, NULL, "print JSON", false }
 
 /* Parses `argv`, whose first word is the command's name, and runs the command or its help. */
 int cli_run(const struct cli_command *command, int argc, char **argv, struct error *err);

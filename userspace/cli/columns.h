@@ -34,10 +34,7 @@ struct listing {
 #define COLUMNS(...)                                                                               \
 	(const struct column[])                                                                    \
 	{                                                                                          \
-		__VA_ARGS__,                                                                       \
-		{                                                                                  \
-			0                                                                          \
-		}                                                                                  \
+		__VA_ARGS__, { 0 }                                                                 \
 	}
 
 /* Prints `object` as JSON, or else its lists as `listings`, which ends with an empty entry. */

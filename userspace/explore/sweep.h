@@ -23,10 +23,7 @@ struct sweep {
 	int lock_fd;
 };
 
-#define SWEEP_INIT                                                                                 \
-	{                                                                                          \
-		.lock_fd = -1                                                                      \
-	}
+#define SWEEP_INIT { .lock_fd = -1 }
 
 /* sweep_plan.c. Builds the lab of every point, and refuses at the first that is invalid. */
 int sweep_plan(struct sweep *sweep, const struct doc *doc, const struct sweep_request *request,

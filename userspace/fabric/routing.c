@@ -23,7 +23,7 @@ struct router {
 	struct path_sets {
 		struct dp_route *sets;
 		u32 count;
-	} * known;
+	} *known;
 };
 
 static void router_free(struct router *router)

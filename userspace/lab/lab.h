@@ -117,7 +117,7 @@ struct lab {
 	/* The `expect:` lines, which results/expect.c understands. */
 	struct lab_expectation {
 		char *text, *place;
-	} * expectations;
+	} *expectations;
 	u32 expectation_count;
 	/* Says that a more specific setting overrides an assignment somewhere; or NULL. */
 	char *warning;

@@ -56,20 +56,22 @@ def test_pause_zero_mac(rig):
 
 def test_Dot1pQueueMapping_Dot1pToPgMapping(rig):
     mapping = {pcp: (3 * pcp + 1) % 8 for pcp in range(8)}
-    a, b = attach_pair(rig, "a0=trunk:10 b0=trunk:10 --speed 1Gbps --set switch.trust=pcp " +
+    a, b = attach_pair(rig, "a0=trunk:10 b0=trunk:10 --speed 1Gbps --set switch.trust=pcp "
+                       "--set switch.pfc.priorities=all " +
                        " ".join(f"--set switch.pcp_map.{pcp}={mapping[pcp]}" for pcp in mapping))
     harness.rocelab("set", "switch.transmit=off")
     for pcp in mapping:
         a.send(*[datagram(bytes(1000), tag=Dot1Q(vlan=10, prio=pcp))] * (1 + pcp))
-    expected = {mapping[pcp]: 1280 * (1 + pcp) for pcp in mapping}
+    expected = [1 + pcp for pcp in sorted(mapping, key=mapping.get)]
 
-    def held_bytes(rows, key):
-        """LLDP frames of one cell wait there too; ours take five."""
-        return {row["priority"]: row[key] // 1280 * 1280 for row in rows}
+    def frames_in(sizes):
+        """Ours take five cells each, which hides any one-cell LLDP frame beside them."""
+        return [size // 1280 for size in sizes]
 
-    wait_for(lambda: held_bytes(show("queues", "sw1-p2", "--all"), "depth_bytes") == expected)
-    groups = show("buffers", "sw1-p1", key="groups")
-    assert held_bytes(groups, "used_bytes")[3] == expected[3]
+    wait_for(lambda: frames_in(row["depth_bytes"]
+                               for row in show("queues", "sw1-p2", "--all")) == expected)
+    [port] = show("buffers", "sw1-p1", key="groups")
+    assert frames_in(port["used_bytes"]) == expected
     harness.rocelab("set", "switch.transmit=on")
     for _ in range(sum(1 + pcp for pcp in mapping)):
         b.receive(lambda frame: len(frame) > 1000)

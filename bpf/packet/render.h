@@ -24,11 +24,11 @@ ROUTINE u32 icrc_of(u32 id, u32 offset, u32 header_bytes, u32 zero_bytes)
 					 (offset > ETH_BYTES ? VLAN_BYTES : 0));
 	u32 crc = ICRC_SEED;
 
+	/* With a second way out of this loop, clang 19 would not unroll it. */
 	UNROLL
 	for (u32 i = 0; i < MAX_ICRC_HEADER_BYTES / 4; i++) {
-		if (i >= MIN_ICRC_HEADER_BYTES / 4 && 4 * i >= header_bytes)
-			break;
-		crc = crc_shift(word_shift, crc ^ words[i]);
+		if (i < MIN_ICRC_HEADER_BYTES / 4 || 4 * i < header_bytes)
+			crc = crc_shift(word_shift, crc ^ words[i]);
 	}
 	NO_UNROLL
 	for (u32 bit = 0; bit < CRC_SHIFTS && zero_bytes; bit++) {

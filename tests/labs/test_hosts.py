@@ -55,7 +55,7 @@ def test_exec_passes_streams_status_directory_and_words(lab, tmp_path):
 
 
 def test_exec_explains_hosts_that_run_nothing(lab):
-    assert "h3 is a built-in host" in on("h3", "true", status=2).stderr
+    assert "h3 is built in" in on("h3", "true", status=2).stderr
     assert "no host 'h9'" in on("h9", "true", status=2).stderr
 
 

@@ -146,9 +146,9 @@ def test_the_manuals_say_all_that_help_says(prefix):
     overview = manual(prefix, "rocelab.1")
     for command in commands():
         assert f"rocelab-{command}(1)" in overview
-        page = manual(prefix, f"rocelab-{command}.1")
+        page = manual(prefix, f"rocelab-{command}.1").replace(" ", "")
         for line in help_of(command).splitlines()[1:]:
-            assert line in ("Options:", "Examples:") or " ".join(line.split()) in page
+            assert line in ("Options:", "Examples:") or line.replace(" ", "") in page
 
 
 def described(schema):

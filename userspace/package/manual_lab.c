@@ -84,7 +84,7 @@ static void write_key(FILE *out, struct sections *sections, const struct key *ke
 		fputs("Required.\n", out);
 	if (key->fallback)
 		roff_text(out, "Default: %s.\n", key->fallback);
-	if (key->max)
+	if (key->max > key->min)
 		roff_text(out, "%s %s to %s.\n", key->type < KEY_TEXT ? "From" : "Its keys go from",
 			  key_spell(key, key->min).text, key_spell(key, key->max).text);
 	if (key->keys)

@@ -10,10 +10,13 @@
 
 #include "base/memory.h"
 
-/* Typeset dashes and quotes would break a command that is copied from the page. */
+/*
+ * Typeset dashes and quotes would break a command that is copied from the page. A line may break
+ * after a bar, because lists of choices are long.
+ */
 static const char *const escapes[128] = {
 	['\\'] = "\\e",	 ['-'] = "\\-",	  ['\''] = "\\(aq", ['"'] = "\\(dq",
-	['`'] = "\\(ga", ['^'] = "\\(ha", ['~'] = "\\(ti",
+	['`'] = "\\(ga", ['^'] = "\\(ha", ['~'] = "\\(ti",  ['|'] = "|\\:",
 };
 
 void roff_text(FILE *out, const char *format, ...)

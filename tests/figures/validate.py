@@ -41,7 +41,8 @@ def soft_roce():
             ("Peak queue", "KB", lambda result: result["totals"]["peak_queue_bytes"] / 1e3)):
         real, builtin = map(read, results)
         table.add(label, f"{real:.1f} {unit}", f"{builtin:.1f} {unit}",
-                  f"{builtin / real - 1:+.1%}", "10%", table.verdict(abs(builtin / real - 1) <= 0.1))
+                  f"{builtin / real - 1:+.1%}", "10%",
+                  table.verdict(abs(builtin / real - 1) <= 0.1))
     return table
 
 

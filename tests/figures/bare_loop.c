@@ -11,6 +11,7 @@
 #include "base/embed.h"
 #include "engine/carrier.h"
 #include "system/namespace.h"
+#include "system/clock.h"
 
 EMBED(bare_object, "build/tests/figures/bare_loop.bpf.o");
 

@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "engine/borrow.h"
 #include "hosts/perftest.h"
+#include "system/clock.h"
 
 #define JOURNAL_LIMIT_BYTES (256ULL << 20)
 

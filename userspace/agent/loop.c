@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 
 #include "agent/inputs.h"
+#include "system/clock.h"
 
 #define SERVE_INTERVAL_NS 2000000ULL
 #define LONGEST_SLEEP_NS 100000000ULL

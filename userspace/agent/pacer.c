@@ -1,28 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "agent/pacer.h"
 
-#include <time.h>
+#include "system/clock.h"
 
 /* Lateness up to this is caught up with; beyond it, fabric time waits for the machine. */
 #define SLACK_NS 20000000ULL
-
-static u64 read_ns(clockid_t which)
-{
-	struct timespec now;
-
-	clock_gettime(which, &now);
-	return (u64)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-u64 wall_ns(void)
-{
-	return read_ns(CLOCK_MONOTONIC);
-}
-
-u64 cpu_ns(void)
-{
-	return read_ns(CLOCK_PROCESS_CPUTIME_ID);
-}
 
 void pacer_set(struct pacer *pacer, double dilation, bool paused, u64 now_ps)
 {

@@ -11,10 +11,6 @@ struct pacer {
 	u64 waited_ns; /* wall time that fabric time has lost to a slow machine */
 };
 
-u64 wall_ns(void);
-/* Of this process, the ticks that it runs in the kernel included. */
-u64 cpu_ns(void);
-
 void pacer_set(struct pacer *pacer, double dilation, bool paused, u64 now_ps);
 /* How far the clock may run at this moment. If due_ps is long overdue, the debt is written off. */
 u64 pacer_limit_ps(struct pacer *pacer, u64 now_ps, u64 due_ps);

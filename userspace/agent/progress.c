@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "system/clock.h"
 
 #define TERMINAL_INTERVAL_NS 500000000ULL
 #define LOG_INTERVAL_NS 5000000000ULL

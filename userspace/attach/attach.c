@@ -12,6 +12,7 @@
 #include "fabric/attachments.h"
 #include "system/loan.h"
 #include "lab/interfaces.h"
+#include "system/clock.h"
 
 #define NS_PER_S 1000000000ULL
 #define REVIEW_INTERVAL_NS (NS_PER_S / 4)

@@ -6,6 +6,7 @@
 #include "attach/protocols.h"
 #include "fabric/attachments.h"
 #include "lab/attach.h"
+#include "system/clock.h"
 
 /* RFC 4861's REACHABLE_TIME, RETRANS_TIMER and MAX_MULTICAST_SOLICIT; ARP gets the same. */
 #define REACHABLE_NS 30000000000ULL

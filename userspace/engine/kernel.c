@@ -17,6 +17,7 @@
 #include "lab/attach.h"
 #include "lab/interfaces.h"
 #include "system/process.h"
+#include "system/clock.h"
 
 /* Far longer than any delay in scheduling; a frame this late will never come. */
 #define DELIVERY_TIMEOUT_MS 10000
@@ -40,8 +41,8 @@ static int await_delivery(const struct dp_clock *state, struct error *err)
 	while (__atomic_load_n(&state->wire_received, __ATOMIC_ACQUIRE) != state->wire_sent &&
 	       !state->fault) {
 		if (!deadline_ms)
-			deadline_ms = monotonic_ms() + DELIVERY_TIMEOUT_MS;
-		else if (monotonic_ms() > deadline_ms)
+			deadline_ms = wall_ms() + DELIVERY_TIMEOUT_MS;
+		else if (wall_ms() > deadline_ms)
 			return fail(err,
 				    "the kernel lost a frame on one of the lab's veths; was an "
 				    "interface changed or its XDP program removed?");
@@ -215,12 +216,12 @@ static int make_links(const struct lab *lab, struct error *err)
  */
 static void await_running(int socket_fd, const char *interface)
 {
-	u64 deadline_ms = monotonic_ms() + DELIVERY_TIMEOUT_MS;
+	u64 deadline_ms = wall_ms() + DELIVERY_TIMEOUT_MS;
 	struct ifreq request = { 0 };
 
 	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", interface);
 	while (!ioctl(socket_fd, SIOCGIFFLAGS, &request) && !(request.ifr_flags & IFF_RUNNING) &&
-	       monotonic_ms() < deadline_ms)
+	       wall_ms() < deadline_ms)
 		usleep(200);
 }
 

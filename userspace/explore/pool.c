@@ -14,6 +14,7 @@
 #include "explore/trial.h"
 #include "system/machine.h"
 #include "system/process.h"
+#include "system/clock.h"
 
 #define MOST_WORKERS 1024
 /* A signal that comes just before poll() is noticed after this long. */
@@ -113,7 +114,7 @@ int pool_run(const struct pool *pool, u32 count, struct error *err)
 
 struct meter meter_start(u32 done, u32 total)
 {
-	u64 now_ms = monotonic_ms();
+	u64 now_ms = wall_ms();
 
 	return (struct meter){ done, total, done, now_ms, now_ms };
 }
@@ -121,7 +122,7 @@ struct meter meter_start(u32 done, u32 total)
 void meter_advance(struct meter *meter, const char *remark)
 {
 	bool terminal = isatty(STDERR_FILENO);
-	u64 now_ms = monotonic_ms(), left_s;
+	u64 now_ms = wall_ms(), left_s;
 
 	meter->done++;
 	if (now_ms - meter->shown_ms < (terminal ? TERMINAL_INTERVAL_MS : LOG_INTERVAL_MS))

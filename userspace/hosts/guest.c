@@ -11,6 +11,7 @@
 #include "hosts/channel.h"
 #include "hosts/initramfs.h"
 #include "hosts/interface.h"
+#include "system/clock.h"
 
 #define BOOT_TIMEOUT_MS 300000
 #define BOOT_POLL_MS 100
@@ -193,9 +194,9 @@ int guest_check(struct guest *guest, const struct runtime *runtime, struct error
 int guest_wait(struct guest *guest, const struct runtime *runtime,
 	       const volatile sig_atomic_t *interrupted, struct error *err)
 {
-	u64 deadline_ms = monotonic_ms() + BOOT_TIMEOUT_MS;
+	u64 deadline_ms = wall_ms() + BOOT_TIMEOUT_MS;
 
-	while (monotonic_ms() < deadline_ms) {
+	while (wall_ms() < deadline_ms) {
 		CLEANUP(closep) int channel = channel_connect(guest, BOOT_POLL_MS, err);
 
 		if (channel >= 0)

@@ -10,6 +10,7 @@
 #include "hosts/perftest_state.h"
 #include "lab/address.h"
 #include "lab/interfaces.h"
+#include "system/clock.h"
 
 #define PREPARE_TIMEOUT_MS 300000
 #define CLOSE_TIMEOUT_MS 60000
@@ -45,7 +46,7 @@ struct perftest *perftest_start(const struct lab *lab, struct hosts *hosts,
 	struct perftest *perftest = xcalloc(1, sizeof(*perftest));
 	int failed;
 
-	*perftest = (struct perftest){ lab, hosts, tables, io, .started_ms = monotonic_ms() };
+	*perftest = (struct perftest){ lab, hosts, tables, io, .started_ms = wall_ms() };
 	failed = transfer_plans_make(lab, &perftest->plans, err);
 	perftest->transfers = xcalloc(perftest->plans.count, sizeof(*perftest->transfers));
 	for_each_transfer(transfer, perftest) {
@@ -63,7 +64,7 @@ struct perftest *perftest_start(const struct lab *lab, struct hosts *hosts,
 static void enter_stage(struct transfer *transfer, enum transfer_stage stage)
 {
 	transfer->stage = stage;
-	transfer->changed_ms = monotonic_ms();
+	transfer->changed_ms = wall_ms();
 	if (stage == TRANSFER_ENDED) {
 		transfer_stop_end(&transfer->client);
 		transfer_stop_end(&transfer->server);
@@ -142,7 +143,7 @@ static void claim_new_qps(const struct perftest *perftest, struct transfer *tran
 		    !is_claimed(perftest, slot)) {
 			/* The wait that could run into rxe's timeout begins with the first. */
 			if (!transfer->slot_count)
-				transfer->changed_ms = monotonic_ms();
+				transfer->changed_ms = wall_ms();
 			*ARRAY_APPEND(transfer->slots, transfer->slot_count) = slot;
 		}
 	}
@@ -184,9 +185,9 @@ static int prepare_one(struct perftest *perftest, struct transfer *transfer, str
 
 static bool is_time_to_check(struct perftest *perftest)
 {
-	if (monotonic_ms() < perftest->checked_ms + CHECK_EVERY_MS)
+	if (wall_ms() < perftest->checked_ms + CHECK_EVERY_MS)
 		return false;
-	perftest->checked_ms = monotonic_ms();
+	perftest->checked_ms = wall_ms();
 	return true;
 }
 
@@ -218,7 +219,7 @@ int perftest_prepare(struct perftest *perftest, struct error *err)
 		if (transfer->stage != TRANSFER_HELD || !has_full_window(perftest, transfer))
 			late = transfer;
 	}
-	if (late && monotonic_ms() > perftest->started_ms + PREPARE_TIMEOUT_MS)
+	if (late && wall_ms() > perftest->started_ms + PREPARE_TIMEOUT_MS)
 		return fail(err, "%s: ib_write_bw on %s opened %u of %u QPs in %d s",
 			    late->plan->workload->place,
 			    perftest->lab->nodes[late->plan->from].name, late->slot_count,
@@ -241,7 +242,7 @@ static void release(struct perftest *perftest, struct transfer *transfer)
 {
 	const struct lab *lab = perftest->lab;
 
-	if (monotonic_ms() - transfer->changed_ms > transfer->timeout_ms)
+	if (wall_ms() - transfer->changed_ms > transfer->timeout_ms)
 		notice("%s waited for its start for longer than rxe's timeout, so it will send "
 		       "some "
 		       "packets twice; the machine is overloaded",
@@ -329,10 +330,10 @@ static int follow(struct perftest *perftest, struct transfer *transfer, struct t
 	if (!thorough)
 		return 0;
 	if (acked != transfer->acked_packets)
-		transfer->changed_ms = monotonic_ms();
+		transfer->changed_ms = wall_ms();
 	transfer->acked_packets = acked;
 	/* ib_write_bw asks for seven retries, which rxe takes to mean for ever. */
-	if (monotonic_ms() - transfer->changed_ms > TRIES * transfer->timeout_ms)
+	if (wall_ms() - transfer->changed_ms > TRIES * transfer->timeout_ms)
 		return record_flows(perftest, transfer, traffic, FLOW_FAILED, "retry_exceeded",
 				    err);
 	return check_ends(perftest, transfer, err);
@@ -345,7 +346,7 @@ static int await_exit(struct perftest *perftest, struct transfer *transfer, stru
 		return -1;
 	if (!transfer->client.process.pid && !transfer->server.process.pid)
 		enter_stage(transfer, TRANSFER_ENDED);
-	else if (monotonic_ms() - transfer->changed_ms > CLOSE_TIMEOUT_MS)
+	else if (wall_ms() - transfer->changed_ms > CLOSE_TIMEOUT_MS)
 		return fail(err,
 			    "%s: ib_write_bw on %s had all its data acknowledged, but did not end",
 			    transfer->plan->workload->place,

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "control/control.h"
 #include "record/recording.h"
+#include "system/clock.h"
 
 /* These go by the wall clock, so that the page moves at one pace whatever the dilation. */
 #define SAMPLE_NS 80000000ULL

@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "results/counters.h"
+#include "system/clock.h"
 
 static const char *const ending_names[] = {
 	[ENDING_NONE] = "running",	[ENDING_FINISHED] = "finished",

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "system/process.h"
+#include "system/clock.h"
 
 #define AGENT_GRACE_MS 10000
 #define GRACE_MS 2000
@@ -59,7 +60,7 @@ static bool is_self_or_ancestor(int pid)
 
 static bool signal_and_wait(const struct victims *victims, int number, int timeout_ms)
 {
-	u64 deadline_ms = monotonic_ms() + timeout_ms;
+	u64 deadline_ms = wall_ms() + timeout_ms;
 
 	for (size_t i = 0; i < victims->count; i++) {
 		pidfd_send_signal(victims->fds[i], number, NULL, 0);
@@ -69,7 +70,7 @@ static bool signal_and_wait(const struct victims *victims, int number, int timeo
 		struct pollfd ended = { .fd = victims->fds[i], .events = POLLIN };
 
 		while (poll(&ended, 1, 100) <= 0)
-			if (monotonic_ms() > deadline_ms)
+			if (wall_ms() > deadline_ms)
 				return false;
 	}
 	return true;

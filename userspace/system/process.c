@@ -13,23 +13,15 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "system/namespace.h"
+#include "system/clock.h"
 
 #define RUN_POLL_MS 100
 #define QUOTED_BYTES 1200
-
-u64 monotonic_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
-}
 
 char *process_find(const char *name)
 {
@@ -200,7 +192,7 @@ int process_run(const struct process_spec *spec, const char *input, int timeout_
 	CLEANUP(process_end) struct process process = { 0 };
 	CLEANUP(freep) char *complaint = NULL;
 	struct process_spec captured = *spec;
-	u64 start_ms = monotonic_ms();
+	u64 start_ms = wall_ms();
 	size_t length;
 
 	if (in < 0 || out < 0 || errors < 0 ||
@@ -214,7 +206,7 @@ int process_run(const struct process_spec *spec, const char *input, int timeout_
 	while (process_wait(&process, RUN_POLL_MS) == PROCESS_RUNNING) {
 		if (spec->interrupted && *spec->interrupted)
 			return fail(err, "interrupted");
-		if (timeout_ms != PROCESS_FOREVER && monotonic_ms() - start_ms > (u64)timeout_ms)
+		if (timeout_ms != PROCESS_FOREVER && wall_ms() - start_ms > (u64)timeout_ms)
 			return fail(err, "%s did not finish in %d s", spec->argv[0],
 				    timeout_ms / 1000);
 	}

@@ -56,5 +56,3 @@ void process_replace(char *const *argv) __attribute__((noreturn));
 char *process_find(const char *name);
 /* What has been written to a memfd or file, without trailing white space; to be freed. */
 char *process_captured(int fd);
-/* A monotonic clock, for timeouts. */
-u64 monotonic_ms(void);

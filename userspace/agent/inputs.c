@@ -117,10 +117,9 @@ int input_rebase(struct agent *agent, bool lacks_traffic, struct error *err)
 	json_set_count(base, "limit_bytes", agent->options.journal_limit_bytes);
 	json_set_count(base, "forgotten",
 		       agent->forgotten_count + (lacks_traffic ? agent->started_count : 0));
-	json_object_set_new(base, "paused", json_boolean(agent->pacer.paused));
-	json_object_set_new(base, "lacks_traffic", json_boolean(lacks_traffic));
-	json_object_set_new(base, "own_traffic_over",
-			    json_boolean(agent->own_traffic_forgotten || lacks_traffic));
+	json_set_flag(base, "paused", agent->pacer.paused);
+	json_set_flag(base, "lacks_traffic", lacks_traffic);
+	json_set_flag(base, "own_traffic_over", agent->own_traffic_forgotten || lacks_traffic);
 	line = json_dumps(base, JSON_COMPACT);
 	if (!line)
 		return fail(err, "cannot write the lab into its journal");

@@ -29,6 +29,11 @@ static inline void json_set_text(json_t *object, const char *key, const char *te
 	json_object_set_new(object, key, json_string(text));
 }
 
+static inline void json_set_flag(json_t *object, const char *key, bool flag)
+{
+	json_object_set_new(object, key, json_boolean(flag));
+}
+
 static inline u64 json_get_count(const json_t *object, const char *key)
 {
 	return json_integer_value(json_object_get(object, key));

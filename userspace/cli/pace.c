@@ -13,7 +13,7 @@ static int run_pace(const struct cli_args *args, struct error *err)
 	double dilation;
 
 	if (!strcmp(word, "pause") || !strcmp(word, "continue"))
-		json_object_set_new(request, "paused", json_boolean(!strcmp(word, "pause")));
+		json_set_flag(request, "paused", !strcmp(word, "pause"));
 	else if (!parse_number(word, &dilation, err))
 		json_set_real(request, "dilation", dilation);
 	else

@@ -5,6 +5,7 @@
 #include "fabric/attachments.h"
 #include "lab/attach.h"
 #include "system/machine.h"
+#include "lab/headroom.h"
 
 #define SHORTEST_FRAME_BYTES (MIN_FRAME_BYTES + FCS_BYTES)
 /* For pauses, CNPs and ACKs that wait at NICs, where no buffer bounds them. */
@@ -42,11 +43,6 @@ static u32 levels_for(u64 leaves)
 	return levels;
 }
 
-static u64 cells_bytes(u64 bytes, u64 cell_bytes)
-{
-	return (bytes + cell_bytes - 1) / cell_bytes * cell_bytes;
-}
-
 /* What a node's port can have on its way to it, or in a NIC's receive buffer. */
 static u64 port_holding_bytes(const struct lab *lab, u32 port)
 {
@@ -80,7 +76,7 @@ static u64 most_frames(const struct lab *lab, u32 frame_bytes)
 
 		if (!lab_is_host(lab, index))
 			frames += max_u64(sw->buffer_bytes, sw->pool_bytes + sw->lossy_pool_bytes) /
-				  cells_bytes(frame_bytes, sw->cell_bytes);
+				  whole_cells(frame_bytes, sw->cell_bytes);
 		else if (lab_lacks_nic(lab, index))
 			frames += EDGE_AHEAD_BYTES / frame_bytes + MAX_HELD_FRAMES * MAX_CHUNKS;
 		else if (node->host_kind != HOST_BUILTIN)

@@ -67,7 +67,7 @@ static json_t *describe_host(struct perftest *perftest, u32 index)
 	}
 	if (timeout_ms) {
 		json_set_real(entry, "starved_share", starved_share);
-		json_object_set_new(entry, "limited", json_boolean(limited));
+		json_set_flag(entry, "limited", limited);
 		json_set_count(entry, "rxe_timeout_wall_ms", timeout_ms);
 	}
 	if (host->rdma_device)

@@ -269,7 +269,7 @@ static void read_scheduler(struct sonic_switch *sw, struct sonic_port *port, u32
 	if (type == WRR)
 		note_not_modelled(sw->import, "WRR's counting of packets: weights share bytes");
 	json_set_count(port->settings, weight, sonic_number(&sw->db, entry, "weight", 1, 100, 1));
-	json_object_set_new(port->settings, strict, json_boolean(type == STRICT));
+	json_set_flag(port->settings, strict, type == STRICT);
 }
 
 static void read_watchdog(struct sonic_switch *sw, struct sonic_port *port)

@@ -8,17 +8,13 @@
 #include "lab/attach.h"
 #include "lab/spec.h"
 #include "lab/lab.h"
+#include "base/json.h"
 
 #define BYTES(n) spell_bytes(n).text
 #define RATE(n) spell_rate(n).text
 #define TIME(n) spell_time(n).text
 #define SHARE(x) spell_share(x).text
 #define ON_OFF(flag) ((flag) ? "on" : "off")
-
-static void put(json_t *object, const char *key, const char *text)
-{
-	json_object_set_new(object, key, json_string(text));
-}
 
 static void put_numbered(json_t *object, u32 number, json_t *value)
 {
@@ -48,7 +44,7 @@ json_t *class_map(const u8 *priorities, u32 count)
 		for (last = first; last + 1 < count && priorities[last + 1] == priorities[first];)
 			last++;
 		snprintf(key, sizeof(key), first == last ? "%u" : "%u..%u", first, last);
-		json_object_set_new(map, key, json_integer(priorities[first]));
+		json_set_count(map, key, priorities[first]);
 	}
 	return map;
 }
@@ -69,13 +65,13 @@ static json_t *buffer_json(const struct class_settings *class)
 	json_t *json = json_pack("{ss}", "reserved", BYTES(buffer->reserved_bytes));
 
 	if (buffer->alpha > 0)
-		json_object_set_new(json, "alpha", json_real(buffer->alpha));
+		json_set_real(json, "alpha", buffer->alpha);
 	else
-		put(json, "static", BYTES(buffer->static_bytes));
+		json_set_text(json, "static", BYTES(buffer->static_bytes));
 	if (class->lossless) {
-		put(json, "headroom", BYTES(buffer->headroom_bytes));
-		put(json, "xon", BYTES(buffer->xon_bytes));
-		put(json, "xon_offset", BYTES(buffer->xon_offset_bytes));
+		json_set_text(json, "headroom", BYTES(buffer->headroom_bytes));
+		json_set_text(json, "xon", BYTES(buffer->xon_bytes));
+		json_set_text(json, "xon_offset", BYTES(buffer->xon_offset_bytes));
 	}
 	return json;
 }
@@ -177,7 +173,7 @@ static json_t *switch_json(const struct switch_settings *sw, const struct port_s
 	json_t *buffer = json_object_get(json, "buffer"), *port = port_json(first);
 
 	if (sw->headroom_pool_bytes)
-		put(buffer, "headroom_pool", BYTES(sw->headroom_pool_bytes));
+		json_set_text(buffer, "headroom_pool", BYTES(sw->headroom_pool_bytes));
 	if (sw->lossy_pool_bytes)
 		json_object_set_new(buffer, "lossy",
 				    json_pack("{ss}", "pool", BYTES(sw->lossy_pool_bytes)));
@@ -274,7 +270,7 @@ static json_t *nic_json(const struct lab *lab, const struct lab_node *host)
 	if (host->host_kind == HOST_BUILTIN)
 		json_object_update_new(json, transport_json(nic));
 	else
-		put(json, "host_buffer", BYTES(nic->host_buffer_bytes));
+		json_set_text(json, "host_buffer", BYTES(nic->host_buffer_bytes));
 	return json;
 }
 
@@ -339,15 +335,15 @@ json_t *lab_effective_json(const struct lab *lab, u32 node)
 				 (json_int_t)lab->seed, "mtu", lab->mtu_bytes);
 
 	if (lab->max_frame_bytes == lab->ip_mtu_bytes + ETH_BYTES + VLAN_BYTES)
-		json_object_set_new(json, "ip_mtu", json_integer(lab->ip_mtu_bytes));
+		json_set_count(json, "ip_mtu", lab->ip_mtu_bytes);
 	if (node != LAB_NONE) {
 		put_node(json, lab, node, false);
 		return json;
 	}
 	if (lab->duration_ps != NEVER_PS)
-		put(json, "duration", TIME(lab->duration_ps));
+		json_set_text(json, "duration", TIME(lab->duration_ps));
 	if (lab->dilation > 0)
-		json_object_set_new(json, "dilation", json_real(lab->dilation));
+		json_set_real(json, "dilation", lab->dilation);
 	put_under(json, "routing", "delay", json_string(TIME(lab->route_delay_ps)));
 	json_object_set_new(json, "topology", node_to_json(node_get(lab->doc->root, "topology")));
 	if (lab->attach)

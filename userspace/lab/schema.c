@@ -7,6 +7,7 @@
 
 #include "lab/lab.h"
 #include "lab/spec.h"
+#include "base/json.h"
 
 #define QUANTITY_PATTERN "^\\s*[0-9.]"
 #define NUMBER_SET_PATTERN "^[0-9., ]+$"
@@ -127,9 +128,9 @@ static void add_properties(const struct key *keys, json_t *properties, json_t *r
 		schema = type_schema(keys);
 		if (keys->words && keys->type != KEY_WORD)
 			schema = json_pack("{s[oo]}", "anyOf", word_schema(keys->words), schema);
-		json_object_set_new(schema, "description", json_string(keys->help));
+		json_set_text(schema, "description", keys->help);
 		if (keys->fallback)
-			json_object_set_new(schema, "default", json_string(keys->fallback));
+			json_set_text(schema, "default", keys->fallback);
 		json_object_set_new(properties, keys->name, schema);
 		if (keys->needed == ANY_SCOPE)
 			json_array_append_new(required, json_string(keys->name));

@@ -14,8 +14,6 @@ static const struct {
 #undef DROP_TEXT
 };
 
-static const char *const tier_names[] = { "host", "leaf", "spine", "core", "scale-up" };
-
 const char *drop_name(enum drop_reason reason)
 {
 	return drop_texts[reason].name;
@@ -153,7 +151,7 @@ static void add_drop(json_t *list, const struct counter_source *source, u32 port
 			      : host_interface_name(lab, port - lab->port_count).text);
 	json_object_set_new(entry, "priority", priority < 0 ? json_null() : json_integer(priority));
 	json_set_count(entry, "frames", frames);
-	json_object_set_new(entry, "host_side", json_boolean(reason >= FIRST_HOST_SIDE_DROP));
+	json_set_flag(entry, "host_side", reason >= FIRST_HOST_SIDE_DROP);
 }
 
 /* How many of a port's drops for this reason are known to be of this priority. */
@@ -277,9 +275,8 @@ json_t *counters_port(const struct counter_source *source, u32 index)
 	json_set_text(entry, "node", node->name);
 	json_set_text(entry, "peer", lab->ports[lab->ports[index].peer].name);
 	json_set_text(entry, "peer_node", peer->name);
-	json_object_set_new(entry, "uplink",
-			    json_boolean(node->tier != TIER_HOST && peer->tier > node->tier));
-	json_object_set_new(entry, "up", json_boolean(port->up));
+	json_set_flag(entry, "uplink", node->tier != TIER_HOST && peer->tier > node->tier);
+	json_set_flag(entry, "up", port->up);
 	json_set_count(entry, "speed_bps", port->speed_bps);
 	json_set_real(entry, "utilisation", span_ps ? (double)port->busy_ps / (double)span_ps : 0);
 	json_set_count(entry, "tx_frames", port->tx_frames);
@@ -304,7 +301,7 @@ json_t *counters_switch(const struct counter_source *source, u32 index)
 	json_t *entry = json_object();
 
 	json_set_text(entry, "name", node->name);
-	json_set_text(entry, "tier", tier_names[node->tier]);
+	json_set_text(entry, "tier", tier_name(node->tier));
 	json_set_count(entry, "buffer_bytes", node->sw.buffer_bytes);
 	json_set_count(entry, "pool_bytes", pools[POOL_MAIN].size_bytes);
 	json_set_count(entry, "pool_used_bytes", pools[POOL_MAIN].used_bytes);

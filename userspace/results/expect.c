@@ -90,7 +90,7 @@ static int measure(const char *text, const json_t *result, json_t *entry, struct
 	first = describe(&claim, left);
 	second = describe(&claim, right);
 	both = xasprintf("%s against %s", first, second);
-	json_object_set_new(entry, "held", json_boolean(held));
+	json_set_flag(entry, "held", held);
 	json_set_text(entry, "measured", claim.other_path ? both : first);
 	json_object_set(entry, "value", left);
 	if (claim.other_path)

@@ -44,8 +44,7 @@ static json_t *describe_deadlock(const struct agent *agent)
 	json_object_set_new(entry, "cycle", cycle);
 	json_set_count(entry, "priority", deadlock->priority);
 	json_set_count(entry, "since_ns", deadlock->since_ps / PS_PER_NS);
-	json_object_set_new(entry, "broken_by_watchdog",
-			    json_boolean(deadlock->broken_by_watchdog));
+	json_set_flag(entry, "broken_by_watchdog", deadlock->broken_by_watchdog);
 	return entry;
 }
 

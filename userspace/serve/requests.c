@@ -47,7 +47,7 @@ int request_status(struct control_call *call, struct error *err)
 	json_set_count(call->reply, "now_ns", agent_now_ps(agent) / PS_PER_NS);
 	json_set_text(call->reply, "metrics", metrics_address(agent));
 	json_set_real(call->reply, "dilation", agent->pacer.dilation);
-	json_object_set_new(call->reply, "paused", json_boolean(agent->pacer.paused));
+	json_set_flag(call->reply, "paused", agent->pacer.paused);
 	return 0;
 }
 

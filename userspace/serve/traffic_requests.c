@@ -48,7 +48,7 @@ int request_traffic_running(struct control_call *call, struct error *err)
 		known |= is_chosen(agent, i, name);
 		running |= is_chosen(agent, i, name) && agent_workload_runs(agent, i);
 	}
-	json_object_set_new(call->reply, "running", json_boolean(running));
+	json_set_flag(call->reply, "running", running);
 	return known ? 0 : refuse(err, "no traffic is named \"%.60s\"", name);
 }
 

@@ -37,7 +37,7 @@ static void describe_interface(const struct view *view, json_t *row, u32 index)
 	json_object_set_new(row, "tagged", tagged);
 	json_set_text(row, "receive", attachment->native_xdp ? "xdp" : "tc");
 	json_set_text(row, "nic", given->nic ? "on" : "off");
-	json_object_set_new(row, "overran_pause", json_boolean(port->overran));
+	json_set_flag(row, "overran_pause", port->overran);
 }
 
 void view_interfaces(const struct view *view)

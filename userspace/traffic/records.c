@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "traffic/sender.h"
+#include "base/json.h"
 
 const char *outcome_name(enum flow_outcome outcome)
 {
@@ -131,27 +132,25 @@ static int list_flow(void *context, const struct flow_record *record)
 	struct flow_figures figures = record_figures(traffic, record);
 	json_t *flow = json_object();
 
-	json_object_set_new(flow, "from", json_string(traffic->lab->nodes[record->from].name));
-	json_object_set_new(flow, "to", json_string(traffic->lab->nodes[record->to].name));
-	json_object_set_new(flow, "bytes", json_integer(record->bytes));
+	json_set_text(flow, "from", traffic->lab->nodes[record->from].name);
+	json_set_text(flow, "to", traffic->lab->nodes[record->to].name);
+	json_set_count(flow, "bytes", record->bytes);
 	json_object_set_new(flow, "start_ns", figure_ns(true, record->start_ps));
 	json_object_set_new(
 		flow, "fct_ns",
 		figure_ns(record->outcome == FLOW_FINISHED, record->end_ps - record->start_ps));
-	json_object_set_new(flow, "retransmitted_packets",
-			    json_integer(counters->retransmitted_packets));
-	json_object_set_new(flow, "traffic",
-			    json_string(traffic->plays[record->workload]->workload->name));
-	json_object_set_new(flow, "status", json_string(outcome_name(record->outcome)));
+	json_set_count(flow, "retransmitted_packets", counters->retransmitted_packets);
+	json_set_text(flow, "traffic", traffic->plays[record->workload]->workload->name);
+	json_set_text(flow, "status", outcome_name(record->outcome));
 	if (record->outcome == FLOW_FAILED)
-		json_object_set_new(flow, "failure", json_string(record->failure));
+		json_set_text(flow, "failure", record->failure);
 	json_object_set_new(flow, "delivered_bytes",
 			    figures.delivery_known ? json_integer(figures.delivered_bytes)
 						   : json_null());
 	json_object_set_new(flow, "goodput_bps", figure_whole(figures.goodput_bps));
-	json_object_set_new(flow, "timeouts", json_integer(counters->timeouts));
-	json_object_set_new(flow, "cnps", json_integer(counters->cnps));
-	json_object_set_new(flow, "reordered_packets", json_integer(counters->reordered_packets));
+	json_set_count(flow, "timeouts", counters->timeouts);
+	json_set_count(flow, "cnps", counters->cnps);
+	json_set_count(flow, "reordered_packets", counters->reordered_packets);
 	json_object_set_new(flow, "slowdown", figure_real(figures.slowdown));
 
 	int result = listing->visit(listing->context, flow);

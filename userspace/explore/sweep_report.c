@@ -13,6 +13,7 @@
 #include "explore/table.h"
 #include "explore/trial.h"
 #include "web/page.h"
+#include "base/csv.h"
 
 EMBED(sweep_style, "userspace/explore/sweep.css");
 EMBED(sweep_script, "userspace/explore/sweep.js");
@@ -211,28 +212,17 @@ void sweep_print_table(const json_t *summary, FILE *out)
 	table_print(rows, json_array_size(axes) + !json_array_size(columns), out);
 }
 
-/* A spreadsheet would run a cell that starts like a formula. */
-static void write_csv_text(const char *text, FILE *out)
-{
-	bool formula = *text && strchr("=+-@\t\r", *text), quoted = strpbrk(text, ",\"\r\n");
-
-	fprintf(out, "%s%s", quoted ? "\"" : "", formula ? "'" : "");
-	for (; *text; text++)
-		fprintf(out, *text == '"' ? "\"%c" : "%c", *text);
-	fputs(quoted ? "\"" : "", out);
-}
-
 static void write_csv_run(const json_t *summary, const json_t *point, const json_t *run, FILE *out)
 {
 	const char *key;
 	json_t *value;
 
 	json_object_foreach(json_object_get(point, "settings"), key, value) {
-		write_csv_text(json_string_value(value), out);
+		csv_write_text(json_string_value(value), out);
 		fputc(',', out);
 	}
 	fprintf(out, "%llu,", json_get_count(run, "seed"));
-	write_csv_text(json_get_text(run, "status"), out);
+	csv_write_text(json_get_text(run, "status"), out);
 	json_object_foreach(json_object_get(summary, "figures"), key, value) {
 		fputc(',', out);
 		if (!isnan(trial_figure(run, key)))
@@ -248,13 +238,13 @@ void sweep_print_csv(const json_t *summary, FILE *out)
 	size_t i, j;
 
 	json_array_foreach(json_object_get(summary, "axes"), i, entry) {
-		write_csv_text(json_get_text(entry, "key"), out);
+		csv_write_text(json_get_text(entry, "key"), out);
 		fputc(',', out);
 	}
 	fputs("seed,status", out);
 	json_object_foreach(json_object_get(summary, "figures"), key, entry) {
 		fputc(',', out);
-		write_csv_text(key, out);
+		csv_write_text(key, out);
 	}
 	fputc('\n', out);
 	json_array_foreach(json_object_get(summary, "points"), i, entry)

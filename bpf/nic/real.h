@@ -189,10 +189,8 @@ INLINE void real_count_request(struct dp_qp *qp, struct dp_nic *nic, const struc
 {
 	u32 number;
 
-	if (!qp->sent_packets) {
+	if (!qp->sent_packets)
 		qp->first_psn = packet->psn;
-		qp->first_send_ps = CLOCK->now_ps;
-	}
 	number = packet_number(packet->psn, qp->first_psn, qp->sent_packets);
 	if (before(number, qp->sent_packets)) {
 		qp->counters.retransmitted_packets++;

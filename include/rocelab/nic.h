@@ -106,7 +106,7 @@ struct dp_qp {
 	u64 line_bps, ceiling_bps;
 	struct dp_limiter limiter;
 	/* Of a real host's QP; 0 until they happen. */
-	u64 first_send_ps, last_ack_ps, last_used_ps;
+	u64 last_ack_ps, last_used_ps;
 	u64 starved_ps; /* for which it could have sent, had its host kept up */
 };
 

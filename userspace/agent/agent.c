@@ -9,7 +9,6 @@
 
 #include "agent/inputs.h"
 #include "agent/real_traffic.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "engine/borrow.h"
 #include "hosts/perftest.h"

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/units.h"
 
 #define USUAL_ROCE_PRIORITY 3

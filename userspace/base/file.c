@@ -104,7 +104,7 @@ int file_write(const char *path, const void *data, size_t bytes, struct error *e
 	return file_commit(&draft, err);
 }
 
-char *file_read_descriptor(int fd, size_t limit_bytes, size_t *bytes, struct error *err)
+static char *read_to_end(int fd, size_t limit_bytes, size_t *bytes, struct error *err)
 {
 	char block[16384], *text = NULL;
 	size_t length = 0, total = 0;
@@ -140,7 +140,7 @@ char *file_read(const char *path, size_t limit_bytes, size_t *bytes, struct erro
 
 	if (fd < 0)
 		return fail_errno(err, "cannot read %s", path), NULL;
-	text = file_read_descriptor(fd, limit_bytes, bytes, err);
+	text = read_to_end(fd, limit_bytes, bytes, err);
 	if (!text)
 		error_prefix(err, "cannot read %s: ", path);
 	return text;

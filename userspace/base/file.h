@@ -23,8 +23,6 @@ void file_abort(struct file_draft *draft);
 int file_write(const char *path, const void *data, size_t bytes, struct error *err);
 /* Gives the contents with an extra zero byte, to be freed. `bytes` may be NULL. */
 char *file_read(const char *path, size_t limit_bytes, size_t *bytes, struct error *err);
-/* As file_read(), for what is left to read from a descriptor. */
-char *file_read_descriptor(int fd, size_t limit_bytes, size_t *bytes, struct error *err);
 /* Writes all of it, or gives -1 and sets errno. */
 int file_write_descriptor(int fd, const void *data, size_t bytes);
 

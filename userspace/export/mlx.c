@@ -2,7 +2,6 @@
 /* A NIC as a shell script for a ConnectX adapter. */
 #include <math.h>
 
-#include "base/units.h"
 #include "export/target.h"
 
 #define QOS "mlnx_qos -i \"$NETDEV\""

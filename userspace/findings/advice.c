@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The setting to try next. It is an experiment that the findings point to, and no promise. */
-#include "base/units.h"
 #include "findings/explain.h"
 
 /* Each of `settings`, which it takes over, is a KEY=VALUE for --set. */

@@ -39,11 +39,6 @@
 	"nosoftlockup cryptomgr.notests init_on_alloc=0 audit=0"
 #define SHARE_OPTIONS "security_model=none,multidevs=remap"
 
-const char *guest_qemu_program(void)
-{
-	return QEMU_PROGRAM;
-}
-
 bool guest_accelerated(void)
 {
 #ifndef __aarch64__

@@ -28,7 +28,6 @@ struct guest {
 	struct process qemu;
 };
 
-const char *guest_qemu_program(void);
 bool guest_accelerated(void);
 /* Fails with the package to install. */
 int guest_check_tools(struct error *err);

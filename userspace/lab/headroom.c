@@ -63,14 +63,15 @@ void headroom_derive(struct headroom_terms *terms)
 			     whole_cells(terms->largest_frame_bytes, terms->cell_bytes);
 }
 
-u32 lab_cell_bytes(const struct lab *lab, u32 node)
+/* A NIC's buffer counts plain bytes. */
+static u32 cell_bytes_of(const struct lab *lab, u32 node)
 {
 	return lab_is_host(lab, node) ? 1 : lab->nodes[node].sw.cell_bytes;
 }
 
 u64 lab_frame_cost_bytes(const struct lab *lab, u32 node)
 {
-	return whole_cells(lab->max_frame_bytes + FCS_BYTES, lab_cell_bytes(lab, node));
+	return whole_cells(lab->max_frame_bytes + FCS_BYTES, cell_bytes_of(lab, node));
 }
 
 struct headroom_terms headroom_of_port(const struct lab *lab, u32 port)
@@ -82,7 +83,7 @@ struct headroom_terms headroom_of_port(const struct lab *lab, u32 port)
 		.response_ps = lab->ports[lab->ports[port].peer].settings.response_ps,
 		.latency_ps = (lab_is_host(lab, node) ? 0 : lab->nodes[node].sw.latency_ps) +
 			      lab_port_link(lab, port)->jitter_ps,
-		.cell_bytes = lab_cell_bytes(lab, node),
+		.cell_bytes = cell_bytes_of(lab, node),
 		.largest_frame_bytes = lab->max_frame_bytes + FCS_BYTES,
 	};
 

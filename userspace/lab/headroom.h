@@ -36,7 +36,5 @@ static inline u64 whole_cells(u64 bytes, u32 cell_bytes)
 	return (bytes + cell_bytes - 1) / cell_bytes * cell_bytes;
 }
 
-/* A NIC's buffer counts plain bytes. */
-u32 lab_cell_bytes(const struct lab *lab, u32 node);
 /* What the largest frame, with its FCS, takes of the node's buffer. */
 u64 lab_frame_cost_bytes(const struct lab *lab, u32 node);

@@ -5,7 +5,6 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "record/recording.h"
 #include "record/tables.h"
 #include "results/result.h"
 #include "web/report.h"

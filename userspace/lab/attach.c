@@ -292,7 +292,9 @@ static struct lab_attachment *find_link(const struct lab_attach *attach,
 	struct lab_attachment *found = NULL;
 	u32 longest = 0;
 
-	for (struct lab_attachment *one = attach->all; one < attach->all + attach->count; one++)
+	for (u32 nth = 0; nth < attach->count; nth++) {
+		struct lab_attachment *one = &attach->all[nth];
+
 		for (u32 i = 0; i < one->destination_count; i++) {
 			const struct lab_destination *near = &one->destinations[i];
 
@@ -302,6 +304,7 @@ static struct lab_attachment *find_link(const struct lab_attach *attach,
 			longest = near->prefix.bits;
 			found = near->kind == GATEWAY_SELF ? NULL : one;
 		}
+	}
 	return found;
 }
 

@@ -107,7 +107,9 @@ static double merge_values(enum merge merge, double earlier, double later)
 void series_merge_pairs(struct series_set *set)
 {
 	set->length /= 2;
-	for (struct series *series = set->series; series < set->series + set->count; series++) {
+	for (u32 nth = 0; nth < set->count; nth++) {
+		struct series *series = &set->series[nth];
+
 		series->first /= 2;
 		for (u32 row = 0; row < set->length; row++)
 			for (u32 i = 0; set->columns[i].name; i++)
@@ -121,7 +123,9 @@ void series_forget_older_half(struct series_set *set)
 {
 	set->length /= 2;
 	set->lowest_score = set->highest_score = 0;
-	for (struct series *series = set->series; series < set->series + set->count; series++) {
+	for (u32 nth = 0; nth < set->count; nth++) {
+		struct series *series = &set->series[nth];
+
 		series->first -= min_u64(series->first, set->length);
 		series->score /= 16; /* so that the past gives way to what happens now */
 		memcpy(series->rows, series->rows + set->length,

@@ -41,13 +41,16 @@ int loans_record(const char *directory, const struct loan *loans, u32 count, str
 		return fail_errno(err, "cannot identify the network namespace");
 	json_set_count(note, "inode", status.st_ino);
 	json_set_count(note, "cookie", namespace_cookie());
-	for (const struct loan *loan = loans; loan < loans + count; loan++)
+	for (u32 i = 0; i < count; i++) {
+		const struct loan *loan = &loans[i];
+
 		json_array_append_new(json_object_get(note, "interfaces"),
 				      json_pack(LOAN_FORMAT, "ifindex", loan->ifindex, "relay",
 						loan->relay, "tc", loan->tc_program_id, "xdp",
 						loan->xdp_program_id, "was_up", loan->was_up,
 						"had_qdisc", loan->had_qdisc, "stripped_tags",
 						loan->stripped_tags));
+	}
 	text = json_dumps(note, 0);
 	return text ? file_write(path, text, strlen(text), err) : fail(err, "out of memory");
 }

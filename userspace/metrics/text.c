@@ -10,6 +10,7 @@
 #include "lab/interfaces.h"
 #include "metrics/metrics.h"
 #include "results/counters.h"
+#include "lab/attach.h"
 
 /* The table that a family reads, which also decides its labels. */
 enum source {
@@ -140,8 +141,11 @@ static void write_pools(const struct writer *writer, const struct family *family
 	}
 }
 
-static void write_host_sample(const struct writer *writer, u32 host, double value)
+/* A host without a NIC has no such series, rather than one that stays at zero. */
+static void write_nic_sample(const struct writer *writer, u32 host, double value)
 {
+	if (lab_lacks_nic(writer->lab, host))
+		return;
 	fprintf(writer->out, "rocelab_%s{node=\"%s\"} %.15g\n", writer->name,
 		writer->lab->nodes[host].name, value);
 }
@@ -153,8 +157,8 @@ static void write_family(struct writer *writer, const struct family *family)
 	begin_family(writer, family->name, family->help);
 	if (family->source == OF_NIC)
 		for (u32 host = 0; host < lab->host_count; host++)
-			write_host_sample(writer, host,
-					  field_of(&writer->tables->nics[host], family));
+			write_nic_sample(writer, host,
+					 field_of(&writer->tables->nics[host], family));
 	else if (family->source == OF_POOL)
 		for (u32 node = lab->host_count; node < lab->node_count; node++)
 			write_pools(writer, family, node);
@@ -250,15 +254,15 @@ static void write_limiters(struct writer *writer, const struct traffic *traffic)
 	}
 	begin_family(writer, "nic_queue_pairs", "Sending queue pairs.");
 	for (u32 host = 0; host < count; host++)
-		write_host_sample(writer, host, hosts[host].qps);
+		write_nic_sample(writer, host, hosts[host].qps);
 	begin_family(writer, "nic_lowest_rate_bytes_per_second", "Lowest DCQCN rate of its QPs.");
 	for (u32 host = 0; host < count; host++)
 		if (hosts[host].qps)
-			write_host_sample(writer, host, (double)hosts[host].rate_bps / 8);
+			write_nic_sample(writer, host, (double)hosts[host].rate_bps / 8);
 	begin_family(writer, "nic_highest_alpha", "Highest DCQCN alpha of its QPs.");
 	for (u32 host = 0; host < count; host++)
 		if (hosts[host].qps)
-			write_host_sample(writer, host, hosts[host].alpha);
+			write_nic_sample(writer, host, hosts[host].alpha);
 }
 
 static void write_lab(struct writer *writer, const struct agent *agent)

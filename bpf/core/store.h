@@ -25,8 +25,7 @@ INLINE u32 frame_wire_bytes(const struct dp_frame *frame)
 	return frame_bytes_with_fcs(frame) + GAP_BYTES;
 }
 
-/* Running out is a fault that ends the run. It must not pass for a drop that hardware would make.
- */
+/* Running out is a fault that ends the run. It must not pass for a drop in hardware. */
 INLINE u32 frame_new(void)
 {
 	struct dp_store *store = &CLOCK->frames;

@@ -31,8 +31,7 @@ RARE_ROUTINE int learn_new_sender(u32 slot, u32 owner, u32 address, u32 qpn, u32
 	return 0;
 }
 
-/* The sending end for a destination, in place of the longest idle if it is new. 0 if all are busy.
- */
+/* A destination's sending end; a new one replaces the longest idle. 0 if all are busy. */
 RARE_ROUTINE u32 learn_sender(u32 owner, u32 address, u32 qpn, u32 priority)
 {
 	u64 oldest_ps = NEVER_PS;

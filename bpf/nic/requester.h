@@ -152,8 +152,7 @@ ROUTINE u32 requester_next(u32 slot)
 	const struct dp_message *message;
 	bool wants_ack;
 
-	/* Rather than pour a whole message into a dead link, send one packet and await the timeout.
-	 */
+	/* Into a dead link send one packet, not a whole message, and await the timeout. */
 	qp->cut_off = !port_at(qp->port)->up && qp->transport == TRANSPORT_RC;
 	if (UNLIKELY(qp->frames.head || qp->probes_due)) {
 		id = requester_resend(slot);

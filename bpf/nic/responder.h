@@ -111,8 +111,7 @@ ROUTINE int placed_take(u32 slot)
 	return true;
 }
 
-/* Moves on over what has been placed. Returns whether to acknowledge, as often as the sender asked.
- */
+/* Moves on over what is placed. Returns whether to acknowledge, as often as the sender asked. */
 ROUTINE int responder_catch_up(u32 slot)
 {
 	struct dp_responder *responder = responder_at(slot);
@@ -194,8 +193,7 @@ ROUTINE int responder_place(u32 slot, u32 number, u32 payload_bytes, u32 wants_a
 
 	if (before(number, responder->expected_packet) || *word & placed_bit(number)) {
 		nic->counters.duplicate_request++;
-		/* The newest packet again is the sender's probe: our NAKs or its answers were lost.
-		 */
+		/* The newest packet again is a probe: our NAKs or their answers were lost. */
 		if (number + 1 == responder->seen_packets)
 			responder->naked_packets = responder->expected_packet;
 		return true;
@@ -271,8 +269,7 @@ ROUTINE int responder_receive(u32 slot, u32 id)
 		if (wants_ack)
 			responder_ack(slot, responder);
 	} else {
-		/* One NAK for each gap, as the specification has it. If that is lost, time tells.
-		 */
+		/* One NAK for each gap, as specified. If it is lost, the sender times out. */
 		nic->counters.out_of_sequence++;
 		if (!responder->nak_sent)
 			responder_answer(slot, SYNDROME_NAK_SEQUENCE, responder->expected_packet);

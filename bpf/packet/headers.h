@@ -72,8 +72,7 @@ INLINE struct ethernet *head_ethernet(struct dp_head *head)
 	return (struct ethernet *)head->bytes;
 }
 
-/* The header at `offset` in the frame. All after Ethernet start two bytes off a multiple of four.
- */
+/* The header at `offset`. All after Ethernet start two bytes off a multiple of four. */
 INLINE void *head_header(struct dp_head *head, u32 offset)
 {
 	return head->bytes + 2 + 4 * bounded((offset - 2) / 4, HEAD_BYTES / 4);

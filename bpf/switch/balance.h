@@ -95,8 +95,7 @@ ROUTINE u32 balance_dynamic(u32 owner, u32 first, u32 count, u64 hash)
 	return port;
 }
 
-/* The egress port on a route of several paths. Only RoCE is balanced dynamically, as on hardware.
- */
+/* The egress port among several paths. As on hardware, only RoCE is balanced dynamically. */
 INLINE u32 balance(u32 owner, const struct dp_route *route, const struct dp_packet *packet)
 {
 	const struct dp_switch *sw = switch_at(owner);

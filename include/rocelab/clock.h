@@ -41,8 +41,7 @@ struct dp_clock {
 	bool stopped;	/* the agent is needed; ticks do nothing until it clears this */
 	bool wired;	/* frames are rendered and listed in the outbox */
 	bool tracing;
-	/* While set, real hosts' RoCE reaches their NICs in no time, and waits for COMMAND_RELEASE.
-	 */
+	/* While set, real hosts' RoCE reaches their NICs at once, and awaits COMMAND_RELEASE. */
 	bool hold_new_qps;
 	bool bypass_open; /* see BYPASS_PORTS */
 	struct dp_store frames, chunks;

@@ -50,8 +50,7 @@ struct dp_nic {
 	u64 delivered_packets; /* accepted in order or placed: the sign that a run is alive */
 	struct dp_dcqcn_settings dcqcn;
 	struct dp_nic_counters counters;
-	/* A real host's QPs are learnt from its frames, into slots first_qp to first_qp + qp_mask.
-	 */
+	/* A real host's QPs are learnt into slots first_qp to first_qp + qp_mask. */
 	u32 first_qp, qp_mask;
 	u64 host_buffer_bytes, host_used_bytes, host_peak_bytes;
 };
@@ -98,8 +97,7 @@ struct dp_qp {
 	u64 paced_from_ps;
 	u64 byte_time; /* 0: not limited */
 	u64 timeout_ps, timer_ps;
-	/* A real host's frames; or, for a built-in host that tolerates reordering, NAKs to serve.
-	 */
+	/* A real host's frames; or, if `selective`, a built-in host's NAKs to serve. */
 	struct dp_fifo frames;
 	u64 completed_bytes;
 	struct qp_counters counters;

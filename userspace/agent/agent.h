@@ -43,8 +43,7 @@ struct agent {
 	struct traffic_capacity capacity;
 	struct workload **started; /* on the running lab */
 	u32 started_count;
-	/* Ended traffic is forgotten when the journal starts anew: the lab's own, and so many more.
-	 */
+	/* A new journal forgets ended traffic: the lab's own, and so many more. */
 	bool own_traffic_forgotten;
 	u32 forgotten_count;
 	struct journal *journal; /* only if persistent */

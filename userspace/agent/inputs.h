@@ -19,8 +19,7 @@ int input_to_traffic(struct agent *agent, enum entry_kind kind, u32 index, const
 int input_apply(struct agent *agent, enum entry_kind kind, const void *data, u64 now_ps,
 		struct error *err);
 
-/* Begins the journal anew from the present settings. It can hold only traffic that is yet to come.
- */
+/* Begins the journal anew from the present settings. It holds only traffic yet to come. */
 int input_rebase(struct agent *agent, bool lacks_traffic, struct error *err);
 /* To be called between inputs. */
 void input_limit_journal(struct agent *agent);

@@ -232,8 +232,7 @@ static int serve(struct agent *agent, bool woken, struct error *err)
 	FOR_EACH_SERVICE(service, agent)
 		if (service->serve && service->serve(service, agent, err))
 			return -1;
-	/* A lab that stays up is of use without one of its guests; `exec` says what became of it.
-	 */
+	/* A lab that stays up outlives a guest; `exec` says what became of it. */
 	return agent->hosts && !agent->options.persistent ? hosts_check(agent->hosts, err) : 0;
 }
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One cell of an RFC 4180 table. Text that a spreadsheet would take for a formula gets a ' first.
- */
+/* One cell of an RFC 4180 table. Text that a spreadsheet would run gets a ' first. */
 #pragma once
 
 #include <jansson.h>

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Text as people save it: with or without a byte order mark, in UTF-8 or UTF-16, with any line end.
- */
+/* Text as people save it: UTF-8 or UTF-16, with or without a byte order mark, any line end. */
 #pragma once
 
 #include <stddef.h>

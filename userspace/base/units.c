@@ -25,8 +25,7 @@ struct unit {
 
 struct dimension {
 	const char *noun, *examples;
-	/* Gives the unit's scale; or 0, with the cause where there is more to say than "unknown".
-	 */
+	/* Gives the unit's scale; or 0, with the cause if that is more than "unknown". */
 	u64 (*scale_of)(const char *unit, const char **cause);
 };
 

@@ -14,8 +14,7 @@ struct control_call {
 	struct agent *agent;
 	const json_t *request;
 	json_t *reply; /* an empty object, to be filled */
-	/* -1 within the agent. A handler that sets it to -1 keeps the socket, and answers itself.
-	 */
+	/* -1 within the agent. A handler sets -1 to keep the socket and answer by itself. */
 	int connection;
 };
 

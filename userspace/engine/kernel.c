@@ -198,8 +198,7 @@ static int make_links(const struct lab *lab, struct error *err)
 
 		if (is_relayed(lab, lab->links[i].ports[0]))
 			continue;
-		/* One queue each, or a large machine gives every veth a ring for each of its CPUs.
-		 */
+		/* One queue each, or every veth gets a ring for each CPU. */
 		fprintf(out,
 			"link add name %s mtu %u numtxqueues 1 numrxqueues 1 type veth "
 			"peer name %s mtu %u numtxqueues 1 numrxqueues 1\n"

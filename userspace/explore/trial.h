@@ -19,8 +19,7 @@ extern const struct figure trial_figures[];
 /* The key itself, if it is a result path. */
 const char *trial_figure_label(const char *key);
 
-/* Builds `doc` with a list of assignments. Refuses a lab that cannot be run offline and measured.
- */
+/* Builds `doc` with assignments. Refuses a lab that cannot be run offline and measured. */
 struct lab *trial_lab(const struct doc *doc, const json_t *assignments, struct error *err);
 /* Takes this process's one offline data plane while it runs. */
 json_t *trial_run(const struct lab *lab, const json_t *paths);

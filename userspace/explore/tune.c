@@ -16,8 +16,7 @@
 #define LEAST_RATIO 1e-3
 #define FAILURE_COST 5.0
 #define INVALID_COST 2.0
-/* A candidate that must finish is cut off once it has taken this many times as long as the start.
- */
+/* A candidate that must finish is cut off at this many times as long as the start took. */
 #define PATIENCE 20
 #define LEAST_CANDIDATES 4
 #define RACE_SHARE 0.22
@@ -30,7 +29,7 @@ struct batch {
 	struct planned_run {
 		struct candidate *candidate;
 		u32 seed, lab;
-	} *runs;
+	} * runs;
 	u32 count;
 };
 

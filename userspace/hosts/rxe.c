@@ -27,8 +27,7 @@ static int rdma(const char *namespace_name, const char *const *argv, struct erro
 int rxe_add(const char *namespace_name, const char *device, const char *interface,
 	    struct error *err)
 {
-	/* Without udev's rules nothing loads these. They may be built in, so failing is no fault.
-	 */
+	/* Only udev's rules load these. They may be built in, so failing is no fault. */
 	if (namespace_name)
 		rdma(NULL, WORDS("modprobe", "-a", "ib_uverbs", "rdma_ucm"), &(struct error){ 0 });
 	return rdma(namespace_name,

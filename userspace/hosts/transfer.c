@@ -182,8 +182,7 @@ u32 transfer_timeout_code(const struct lab *lab, const struct transfer_plan *pla
 	double wall_ms_per_ps = dilation / PS_PER_MS;
 	u64 least_ms =
 		may_lose(lab, plan->workload->priority) ? LOSSY_TIMEOUT_MS : LOSSLESS_TIMEOUT_MS;
-	/* The timer runs while the first packets wait for the start, and the clock may fall behind.
-	 */
+	/* The timer runs while the first packets await the start, and the clock may lag. */
 	u64 waiting_ms = (u64)(2 * (double)plan->workload->start_ps * wall_ms_per_ps);
 	u32 code = 1;
 

@@ -159,8 +159,7 @@ static void draft_topology(const struct ns3_case *ns3, json_t *lab)
 	}
 }
 
-/* A speed that a map lacks takes the nearest entry, scaled as the simulator's run.py scales them.
- */
+/* A speed that a map lacks takes the nearest entry, scaled as in the simulator's run.py. */
 static int look_up(const struct ns3_case *ns3, enum ns3_key key, u64 speed_bps, double *found,
 		   struct import *import, struct error *err)
 {

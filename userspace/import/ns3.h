@@ -42,9 +42,9 @@ enum ns3_key {
 };
 
 struct ns3_value {
-	u32 line;	 /* 0 unless the config gives it */
-	double *numbers; /* in the config's units, rates in b/s; a map's pairs without their count
-			  */
+	u32 line; /* 0 unless the config gives it */
+	/* In the config's units, rates in b/s; a map's pairs without their count. */
+	double *numbers;
 	size_t count;
 	char *path;
 };
@@ -66,7 +66,7 @@ struct ns3_case {
 	struct ns3_node {
 		bool is_switch;
 		u32 link_count;
-	} *nodes;
+	} * nodes;
 	u32 node_count;
 	struct ns3_link *links;
 	u32 link_count;

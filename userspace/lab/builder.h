@@ -44,8 +44,7 @@ int build_events(struct builder *builder);
 
 void lab_event_free(struct lab_event *event);
 
-/* Whichever of the settings was written last, or the topology if none was: a place for a message.
- */
+/* A place for a message: the setting that was written last, or the topology if none was. */
 #define BLAME(builder, ...) blame(builder, (const struct setting *const[]){ __VA_ARGS__, NULL })
 const struct doc_node *blame(const struct builder *builder, const struct setting *const *settings);
 

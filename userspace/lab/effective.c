@@ -192,8 +192,7 @@ static json_t *port_differences(const struct port_settings *port, const json_t *
 {
 	json_t *all = port_json(port), *differences = json_object(), *value;
 	const char *key;
-	/* General settings replace a priority's own from the layer beneath, so these go together.
-	 */
+	/* General settings replace a priority's own in the layer beneath, so keep both. */
 	bool classes = false;
 
 	json_object_foreach(all, key, value) {

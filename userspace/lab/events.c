@@ -192,8 +192,7 @@ static const char *common_key(const struct lab_event *a, const struct lab_event 
 	return NULL;
 }
 
-/* Putting back the earlier value would also wipe out a later change that is meant to last longer.
- */
+/* Putting back the earlier value would wipe out a later change that is meant to last longer. */
 static int check_overlap(const struct timeline *timeline, const struct moment *end,
 			 struct error *err)
 {

@@ -13,11 +13,9 @@ struct headroom_terms {
 	u32 largest_frame_bytes; /* with its FCS */
 
 	u64 in_flight_bytes; /* speed * (2 * delay + response + latency) */
-	/* Also a largest frame under way in each direction, and the pause frame, with their gaps.
-	 */
+	/* Also a largest frame under way each way, and the pause frame, with their gaps. */
 	u64 window_bytes;
-	/* The frame size that takes most buffer for its wire time, and what one such frame takes.
-	 */
+	/* The frame size that takes most buffer for its wire time, and what it takes. */
 	u32 worst_frame_bytes, worst_frame_cost_bytes;
 	/* A window full of those, and the frame that crossed the limit, in whole cells. */
 	u64 total_bytes;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From names, ranges such as h1..h8, and tiers, to the nodes, ports or links that they stand for.
- */
+/* From names, ranges such as h1..h8, and tiers, to their nodes, ports or links. */
 #pragma once
 
 #include "lab/builder.h"
@@ -42,7 +41,7 @@ struct overrides {
 	struct override {
 		u32 target, specificity;
 		const struct doc_entry *entry;
-	} *items;
+	} * items;
 	u32 count, next;
 	const char *name;
 	char path[128]; /* of the map that overrides_next() last gave */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The keys of a lab, its topology and its timeline. Columns: key, type, default, help, least, most.
- */
+/* The keys of a lab, its topology and timeline. Columns: key, type, default, help, least, most. */
 #include <rocelab/wire.h>
 
 #include "lab/lab.h"

@@ -94,6 +94,5 @@ void doc_replace_root(struct doc *doc, struct doc_node *root);
 int doc_make_standalone(struct doc *doc, struct error *err);
 
 #define MAX_UNDO_STEPS 2
-/* Counts the assignments that put `path` back as it is now, after a change. The caller frees them.
- */
+/* Counts the assignments that would put `path` back as it is now. The caller frees them. */
 u32 doc_plan_undo(const struct doc *doc, const char *path, char *steps[MAX_UNDO_STEPS]);

@@ -9,8 +9,7 @@
 #define RECORDING_FORMAT 1
 #define RECORDING_FILE "recording.json"
 
-/* `format`, `name`, `description`, `edges_ns` and `series`, with the highest scores of each kind.
- */
+/* `format`, `name`, `description`, `edges_ns` and the highest-scoring `series` of each kind. */
 json_t *recording_new(const struct sampler *sampler, const struct lab *lab, u32 most_series,
 		      u32 most_samples);
 json_t *recording_topology(const struct lab *lab);

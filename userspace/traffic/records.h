@@ -7,8 +7,8 @@
 /* NAN stands for a figure that is undefined. */
 struct flow_figures {
 	u64 delivered_bytes;
-	bool delivery_known; /* false for UDP bursts, whose packets the receiver cannot tell apart
-			      */
+	/* False for UDP bursts, whose packets the receiver cannot tell apart. */
+	bool delivery_known;
 	double goodput_bps, slowdown;
 };
 

@@ -21,8 +21,7 @@ static void write_text(const char *text, FILE *out)
 	}
 }
 
-/* JSON has "<" only within strings, and without it nothing can end the element or open a comment.
- */
+/* JSON has "<" only in strings. Without it nothing can end the element or open a comment. */
 static int write_json_piece(const char *piece, size_t bytes, void *out)
 {
 	for (size_t i = 0; i < bytes; i++) {

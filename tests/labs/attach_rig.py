@@ -23,11 +23,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
-    return value
+    return harness.wait_for(condition, PATIENCE_S)
 
 
 def show(subject, *args, key=None):

@@ -6,7 +6,8 @@ import pytest
 
 import harness
 import test_soft_roce
-from real_hosts import on, wait_until
+from harness import wait_for
+from real_hosts import on
 
 pytestmark = pytest.mark.root
 
@@ -22,4 +23,4 @@ def test_programs_run_on_their_own_hosts_device(tmp_path):
         assert [line.split()[0] for line in listed] == [device]
     test_soft_roce.check_verbs_programs()
     harness.rocelab("down")
-    wait_until(lambda: not os.listdir("/sys/class/infiniband"))
+    wait_for(lambda: not os.listdir("/sys/class/infiniband"))

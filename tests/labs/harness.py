@@ -4,6 +4,7 @@ import os
 import pathlib
 import subprocess
 import tempfile
+import time
 
 import pytest
 import yaml
@@ -27,6 +28,15 @@ def rocelab(*args, status=0, timeout=300, **options):
                           timeout=timeout, **options)
     assert status is None or done.returncode == status, done.stdout[-2000:] + done.stderr
     return done
+
+
+def wait_for(condition, patience_s=120):
+    """Gives the first true value of condition()."""
+    deadline = time.monotonic() + patience_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value
 
 
 def write_lab(directory, lab, name="lab.yaml"):

@@ -1,9 +1,8 @@
 """Helpers for tests of labs that stay up."""
 import json
 import re
-import time
 
-from harness import rocelab, write_lab
+from harness import rocelab, wait_for, write_lab
 
 
 def up(directory, lab, *args):
@@ -19,15 +18,6 @@ def ask(*args):
 def status():
     (lab,) = ask("status")["labs"]
     return lab
-
-
-def wait_for(condition, patience_s=120):
-    """Gives the first true value of condition()."""
-    deadline = time.monotonic() + patience_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return value
 
 
 def let_pass(fabric_ns):

@@ -3,20 +3,10 @@ import contextlib
 import os
 import pathlib
 import subprocess
-import time
 
 import harness
 
 NAMESPACES = pathlib.Path("/run/netns")
-
-
-def wait_until(condition, timeout=120):
-    """Gives the condition's first true value."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return value
 
 
 def on(host, *command, **options):
@@ -42,7 +32,7 @@ def serve(host, server, client_host, client, port=None):
     listening = (("ss", "-Hltn", f"sport = {port}") if port else
                  ("sh", "-c", "rdma resource show cm_id | grep LISTEN || true"))
     with background("exec", host, "--", *server) as process:
-        wait_until(lambda: on(host, *listening).stdout)
+        harness.wait_for(lambda: on(host, *listening).stdout)
         output = on(client_host, *client).stdout
         assert process.wait(120) == 0, process.communicate()
     return output

@@ -11,15 +11,11 @@ from scapy.utils import rdpcap, wrpcap
 
 import harness
 from attach_rig import PATIENCE_S, SO_RCVBUFFORCE, drops, rig_fixture, show, wait_for  # noqa: F401
+from live import row
 
 pytestmark = pytest.mark.root
 
 LLDP = b"\x88\xcc"
-
-
-def row_of(rows, **wanted):
-    [row] = [row for row in rows if wanted.items() <= row.items()]
-    return row
 
 
 def datagram(priority, mark):
@@ -107,10 +103,10 @@ def test_two_switches_forward_and_pause_each_other_over_vxlan(rig):
             range(count))
 
     def pauses(switch, direction):
-        return row_of(show("pfc", "--lab", switch), port="sw1-p2")[direction][3]
+        return row(show("pfc", "--lab", switch), port="sw1-p2")[direction][3]
     for switch, other in ("sw", "far"), ("far", "sw"):
         wait_for(lambda: pauses(switch, "tx") == pauses(other, "rx") > 0)
-        assert row_of(show("queues", "--lab", switch), port="sw1-p2", priority=3)["paused_ns"] > 1e8
+        assert row(show("queues", "--lab", switch), port="sw1-p2", priority=3)["paused_ns"] > 1e8
         assert drops("--lab", switch) == {}
         assert show("lldp", "--lab", switch)[0]["remote_system"] == f"{other}-sw1"
         assert show("lldp", "--lab", switch, key="warnings") == []
@@ -157,8 +153,8 @@ def test_tshark_decodes_our_dcbx(rig, tmp_path):
     assert heard["ets"] == {"classes": list(range(8)), "percent": [5, 5, 5, 75, 5, 5, 0, 0],
                             "algorithms": [2, 2, 2, 2, 2, 2, 0, 0]}
     for selector, protocol, priority in ("udp", 4791, 3), ("dscp", 26, 3), ("dscp", 10, 5):
-        assert row_of(heard["applications"], selector=selector,
-                      protocol=protocol)["priority"] == priority
+        assert row(heard["applications"], selector=selector,
+                   protocol=protocol)["priority"] == priority
 
 
 @pytest.mark.parametrize("name, warning", [
@@ -174,10 +170,10 @@ def test_we_decode_other_devices_dcbx_as_tshark_does(rig, own_runtime_directory,
     a = rig.cable("a")
 
     def decoded():
-        for row in show("lldp"):
-            if row["ets"]:
-                del row["ets"]["willing"]
-            return {key: row[key] for key in ("chassis", "pfc", "ets", "applications")}
+        for seen in show("lldp"):
+            if seen["ets"]:
+                del seen["ets"]["willing"]
+            return {key: seen[key] for key in ("chassis", "pfc", "ets", "applications")}
     for frame, expected in zip(frames, tshark_dcbx(path), strict=True):
         a.send(frame)
         wait_for(lambda: decoded() == expected)

@@ -9,8 +9,8 @@ import time
 import pytest
 
 import harness
-from real_hosts import (assert_nothing_left, background, namespaces, on, processes, serve,
-                        wait_until)
+from harness import wait_for
+from real_hosts import assert_nothing_left, background, namespaces, on, processes, serve
 
 pytestmark = pytest.mark.root
 
@@ -112,16 +112,16 @@ def test_down_clears_up_after_kill_9_at_any_stage(tmp_path, runtime, command):
     # The delays only spread the blow over the stages; any moment has to be safe.
     for delay in (0, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3):
         with background(command, path):
-            wait_until(lambda: list(runtime.iterdir()))
+            wait_for(lambda: list(runtime.iterdir()))
             time.sleep(delay)
         harness.rocelab("down", "--all")
-        wait_until(lambda: not processes(runtime))
+        wait_for(lambda: not processes(runtime))
         assert_nothing_left(runtime)
 
 
 def test_the_next_run_clears_up_after_a_killed_one(tmp_path, runtime):
     with background("run", harness.write_lab(tmp_path, ENDLESS)):
-        wait_until(lambda: len(namespaces(runtime)) == 3)
+        wait_for(lambda: len(namespaces(runtime)) == 3)
     assert namespaces(runtime)
     harness.run({"topology": {"kind": "star", "hosts": 2},
                  "traffic": [{"from": "h1", "to": "h2", "size": "10KB"}]}, engine="kernel")

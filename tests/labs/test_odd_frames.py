@@ -12,7 +12,8 @@ from scapy.layers.l2 import Dot1AD, Dot1Q, Ether
 
 import harness
 from arithmetic import drops, star
-from real_hosts import background, namespaces, on, wait_until
+from harness import wait_for
+from real_hosts import background, namespaces, on
 
 pytestmark = pytest.mark.root
 
@@ -100,7 +101,7 @@ def test_each_is_forwarded_intact_or_dropped_by_name(tmp_path, own_runtime_direc
                                            hosts={"h1..h2": {"kind": "linux"}}))
     frames = [frame for _, frame in failing()] + [bytes(PAUSE) + b"\0\1\xff\xff"] + passing()
     with background("run", lab, "--json") as run:
-        wait_until(lambda: on("h1", "ping", "-c1", "-W1", "10.0.2.2", status=None).returncode == 0)
+        wait_for(lambda: on("h1", "ping", "-c1", "-W1", "10.0.2.2", status=None).returncode == 0)
         # Or the veth itself would refuse the oversized frame.
         on("h1", "ip", "link", "set", "eth0", "mtu", "9200")
         fabric = min(namespaces(own_runtime_directory), key=len)

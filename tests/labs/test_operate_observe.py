@@ -12,8 +12,8 @@ import urllib.parse
 import pytest
 
 import harness
-from harness import rocelab
-from live import Metrics, ask, let_pass, row, status, up, wait_for
+from harness import rocelab, tshark, wait_for
+from live import Metrics, ask, let_pass, row, status, up
 
 pytestmark = pytest.mark.root
 
@@ -44,9 +44,7 @@ def counts(capture):
 
 
 def decode(path, *fields):
-    done = subprocess.run(["tshark", "-r", path, "-T", "fields", *(f"-e{each}" for each in fields)],
-                          capture_output=True, text=True, check=True)
-    return [line.split("\t") for line in done.stdout.splitlines()]
+    return [list(frame.values()) for frame in tshark(path, fields)]
 
 
 def get(address, path, method="GET"):

@@ -9,8 +9,8 @@ import socket
 import pytest
 
 import harness
-from harness import rocelab
-from live import Metrics, ask, let_pass, row, status, up, wait_for
+from harness import rocelab, wait_for
+from live import Metrics, ask, let_pass, row, status, up
 
 pytestmark = pytest.mark.root
 

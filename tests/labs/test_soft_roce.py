@@ -7,8 +7,8 @@ import signal
 import pytest
 
 import harness
-from real_hosts import (assert_nothing_left, background, on, processes, rxe_losses, serve,
-                        wait_until)
+from harness import wait_for
+from real_hosts import assert_nothing_left, background, on, processes, rxe_losses, serve
 
 pytestmark = pytest.mark.root
 
@@ -106,7 +106,7 @@ def test_a_dead_guest_is_named_and_cleared_away(tmp_path, own_runtime_directory)
     need_guests()
     lab = {**PAIR, "traffic": [{"from": "h1", "to": "h2", "size": "10GiB"}]}
     with background("run", harness.write_lab(tmp_path, lab)) as run:
-        wait_until(lambda: on("h1", "pidof", "ib_write_bw", status=None).returncode == 0, 900)
+        wait_for(lambda: on("h1", "pidof", "ib_write_bw", status=None).returncode == 0, 900)
         with background("exec", "h2", "--", "sh", "-c", "echo in; sleep 600") as command:
             assert command.stdout.readline() == "in\n"
             os.kill(qemu_of(own_runtime_directory, "h2"), signal.SIGKILL)
@@ -120,8 +120,8 @@ def test_no_guest_survives_kill_9_and_down(tmp_path, own_runtime_directory, comm
     need_guests()
     lab = {**PAIR, "traffic": [{"from": "h1", "to": "h2", "size": "10GiB"}]}
     with background(command, harness.write_lab(tmp_path, lab)):
-        wait_until(lambda: len(processes(own_runtime_directory, "qemu")) == 2, 900)
+        wait_for(lambda: len(processes(own_runtime_directory, "qemu")) == 2, 900)
     if command == "run":
-        wait_until(lambda: not processes(own_runtime_directory))
+        wait_for(lambda: not processes(own_runtime_directory))
     harness.rocelab("down")
     assert_nothing_left(own_runtime_directory)

@@ -9,11 +9,10 @@ import shutil
 import signal
 import statistics
 import subprocess
-import time
 
 import pytest
 
-from harness import BINARY, rocelab, run, write_lab
+from harness import BINARY, rocelab, run, wait_for, write_lab
 
 # The name must survive every shell, file and page on its way.
 NAME = "it's \"$(echo a)\" `b` {} {#} \\ !c %s </script> é"
@@ -41,13 +40,6 @@ def sweep(*args, **options):
 
 def reports(directory):
     return [(directory / f"sweep.{kind}").read_text() for kind in ("json", "csv", "html")]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_each_run_is_the_run_that_its_settings_give(lab, tmp_path):
@@ -135,7 +127,7 @@ def test_an_interrupted_sweep_resumes_without_redoing_runs(lab, tmp_path, how):
     out = tmp_path / "out"
     command = [BINARY, "sweep", *args, "-j", "1", "-o", out]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as first:
-        wait_until((out / "runs/1.json").exists)
+        wait_for((out / "runs/1.json").exists, 60)
         first.send_signal(signal.SIGSTOP)
         try:
             assert "another sweep" in rocelab("sweep", *args, "-o", out, status=1).stderr
@@ -220,7 +212,7 @@ def ssh_server(directory, hidden):
     with subprocess.Popen(["unshare", "--net", "--mount", "sh", "-c", script, "sh", directory,
                            hidden]) as server:
         try:
-            wait_until(lambda: "listening" in log.read_text() or server.poll() is not None)
+            wait_for(lambda: "listening" in log.read_text() or server.poll() is not None, 60)
             assert server.poll() is None, log.read_text()
             yield ["nsenter", f"--net=/proc/{server.pid}/ns/net"], f"ssh -F {directory}/ssh_config"
         finally:

@@ -15,6 +15,7 @@ from scapy.layers.l2 import ARP, Dot1Q, Ether
 
 import harness
 from attach_rig import PATIENCE_S, drops, rig_fixture, show, wait_for  # noqa: F401
+from live import Metrics
 
 pytestmark = pytest.mark.root
 
@@ -57,6 +58,13 @@ def check_rate(rig, address):
     while min(times) > 1.1 * ideal_s and len(times) < 5:
         times.append(transfer(rig, address, size))
     assert 0.97 * ideal_s < min(times) < 1.1 * ideal_s
+
+
+def test_metrics_list_only_the_nics_that_exist(rig):
+    routed_hosts(rig)
+    rig.attach("a0=10.1.0.1/24,nic b0=10.2.0.1/24")
+    assert {labels["node"] for name, series in Metrics().series.items() if name.startswith("nic_")
+            for labels, _ in series} == {"h1"}
 
 
 @pytest.mark.parametrize("nic", ["", "--nic"])

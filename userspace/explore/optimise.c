@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "explore/statistics.h"
+#include "base/statistics.h"
 
 #define SURVEY_SHARE 0.3
 #define GENERATIONS 3

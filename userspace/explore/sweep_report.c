@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "explore/statistics.h"
+#include "base/statistics.h"
 #include "explore/sweep.h"
 #include "explore/table.h"
 #include "explore/trial.h"

@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "explore/statistics.h"
+#include "base/statistics.h"
 #include "results/claim.h"
 #include "results/path.h"
 #include "results/result.h"

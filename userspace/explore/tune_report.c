@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "explore/statistics.h"
+#include "base/statistics.h"
 #include "explore/table.h"
 #include "explore/trial.h"
 #include "explore/tune.h"

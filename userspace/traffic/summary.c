@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "traffic/job.h"
 #include "traffic/records.h"
+#include "base/statistics.h"
 
 /* The upper ends of the size buckets; one more takes the rest. */
 static const u64 bucket_bytes[] = { 1000, 10000, 100000, 1000000, 10000000 };
@@ -26,12 +27,6 @@ static const char *const collective_names[] = {
 	[COLLECTIVE_ALL_TO_ALL] = "all-to-all",
 };
 
-struct sample {
-	double *values;
-	size_t count;
-	double sum;
-};
-
 struct tally {
 	u64 flows, finished, failed, bytes;
 	struct job_totals totals;
@@ -48,32 +43,6 @@ struct summary {
 	struct tally *tallies;
 	struct sample buckets[BUCKETS];
 };
-
-static void sample_add(struct sample *sample, double value)
-{
-	*ARRAY_APPEND(sample->values, sample->count) = value;
-	sample->sum += value;
-}
-
-static int compare_values(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
-
-static void sample_sort(struct sample *sample)
-{
-	if (sample->count)
-		qsort(sample->values, sample->count, sizeof(*sample->values), compare_values);
-}
-
-/* By nearest rank, so it is always a value that was measured. */
-static double percentile(const struct sample *sorted, u32 percent)
-{
-	if (!sorted->count)
-		return NAN;
-	return sorted->values[max_u64((sorted->count * percent + 99) / 100, 1) - 1];
-}
 
 static double ratio(double part, double whole)
 {
@@ -148,9 +117,8 @@ static json_t *workload_entry(const struct workload *workload, struct tally *tal
 	double delivered_bytes = tally->totals.delivered_bytes;
 	bool udp = workload->transport == TRANSPORT_UDP;
 	json_t *entry = json_object();
+	double fct_mean_ns = sample_mean(&tally->fct_ns);
 
-	sample_sort(&tally->fct_ns);
-	sample_sort(&tally->slowdown);
 	SET("name", json_string(workload->name));
 	SET("kind", json_string(kind_names[workload->kind]));
 	SET("priority", json_integer(workload->priority));
@@ -161,18 +129,18 @@ static json_t *workload_entry(const struct workload *workload, struct tally *tal
 	SET("delivered_bytes", json_integer(tally->totals.delivered_bytes));
 	SET("start_ns", figure_ns(tally->started, tally->start_ps));
 	SET("end_ns", figure_ns(tally->started, tally->end_ps));
-	SET("fct_min_ns", figure_whole(percentile(&tally->fct_ns, 0)));
-	SET("fct_mean_ns", figure_whole(ratio(tally->fct_ns.sum, tally->fct_ns.count)));
-	SET("fct_p50_ns", figure_whole(percentile(&tally->fct_ns, 50)));
-	SET("fct_p99_ns", figure_whole(percentile(&tally->fct_ns, 99)));
-	SET("fct_max_ns", figure_whole(percentile(&tally->fct_ns, 100)));
+	SET("fct_min_ns", figure_whole(sample_percentile(&tally->fct_ns, 0)));
+	SET("fct_mean_ns", figure_whole(fct_mean_ns));
+	SET("fct_p50_ns", figure_whole(sample_percentile(&tally->fct_ns, 50)));
+	SET("fct_p99_ns", figure_whole(sample_percentile(&tally->fct_ns, 99)));
+	SET("fct_max_ns", figure_whole(sample_percentile(&tally->fct_ns, 100)));
 	SET("goodput_bps", figure_whole(ratio(8 * delivered_bytes, span_s)));
 	SET("goodput_min_bps", figure_whole(tally->goodputs ? tally->goodput_min : NAN));
 	SET("goodput_max_bps", figure_whole(tally->goodputs ? tally->goodput_max : NAN));
 	SET("fairness", figure_real(ratio(tally->goodput_sum * tally->goodput_sum,
 					  tally->goodputs * tally->goodput_squares)));
-	SET("slowdown_mean", figure_real(ratio(tally->slowdown.sum, tally->slowdown.count)));
-	SET("slowdown_p99", figure_real(percentile(&tally->slowdown, 99)));
+	SET("slowdown_mean", figure_real(sample_mean(&tally->slowdown)));
+	SET("slowdown_p99", figure_real(sample_percentile(&tally->slowdown, 99)));
 	SET("retransmitted_packets", json_integer(tally->totals.retransmitted_packets));
 	SET("timeouts", json_integer(tally->totals.timeouts));
 	SET("reordered_packets", json_integer(tally->totals.reordered_packets));
@@ -211,25 +179,24 @@ static json_t *bucket_entry(u32 bucket, struct sample *slowdowns)
 {
 	json_t *entry = json_object();
 
-	sample_sort(slowdowns);
 	SET("min_bytes", json_integer(bucket ? bucket_bytes[bucket - 1] + 1 : 1));
 	SET("max_bytes", bucket < BUCKETS - 1 ? json_integer(bucket_bytes[bucket]) : json_null());
 	SET("count", json_integer(slowdowns->count));
-	SET("p50", figure_real(percentile(slowdowns, 50)));
-	SET("p95", figure_real(percentile(slowdowns, 95)));
-	SET("p99", figure_real(percentile(slowdowns, 99)));
-	SET("max", figure_real(percentile(slowdowns, 100)));
+	SET("p50", figure_real(sample_percentile(slowdowns, 50)));
+	SET("p95", figure_real(sample_percentile(slowdowns, 95)));
+	SET("p99", figure_real(sample_percentile(slowdowns, 99)));
+	SET("max", figure_real(sample_percentile(slowdowns, 100)));
 	return entry;
 }
 
 static void summary_release(struct summary *summary)
 {
 	for (u32 i = 0; i < summary->traffic->play_count; i++) {
-		free(summary->tallies[i].fct_ns.values);
-		free(summary->tallies[i].slowdown.values);
+		sample_free(&summary->tallies[i].fct_ns);
+		sample_free(&summary->tallies[i].slowdown);
 	}
 	for (u32 i = 0; i < BUCKETS; i++)
-		free(summary->buckets[i].values);
+		sample_free(&summary->buckets[i]);
 	free(summary->tallies);
 }
 

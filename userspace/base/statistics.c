@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "explore/statistics.h"
+#include "base/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,6 +11,7 @@
 void sample_add(struct sample *sample, double value)
 {
 	*ARRAY_APPEND(sample->values, sample->count) = value;
+	sample->sorted = false;
 }
 
 void sample_free(struct sample *sample)
@@ -57,6 +58,8 @@ double sample_percentile(struct sample *sample, unsigned int percent)
 {
 	if (!sample->count)
 		return NAN;
-	qsort(sample->values, sample->count, sizeof(*sample->values), by_value);
+	if (!sample->sorted)
+		qsort(sample->values, sample->count, sizeof(*sample->values), by_value);
+	sample->sorted = true;
 	return sample->values[max_u64((sample->count * percent + 99) / 100, 1) - 1];
 }

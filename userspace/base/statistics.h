@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Figures over a few values. Each is NAN where there are too few. */
+/* Figures over a list of values. Each is NAN where there are too few. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct sample {
 	double *values;
 	size_t count;
+	bool sorted;
 };
 
 void sample_add(struct sample *sample, double value);
@@ -17,5 +19,5 @@ double sample_mean(const struct sample *sample);
 double sample_deviation(const struct sample *sample);
 /* Half the width of the mean's 95% confidence interval, by Student's t. */
 double sample_margin(const struct sample *sample);
-/* By nearest rank. Sorts the values. */
+/* By nearest rank, so it is always one of the values. Sorts them. */
 double sample_percentile(struct sample *sample, unsigned int percent);

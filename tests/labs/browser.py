@@ -3,6 +3,7 @@ import atexit
 import functools
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -42,13 +43,15 @@ class Page:
         return self
 
     def __exit__(self, failure, *_):
-        console = self.driver.get_log("browser")
+        # Debian 13's dygraphs remarks on points outside the view, as there are after any zoom.
+        console = [entry for entry in self.driver.get_log("browser")
+                   if not re.search(r"\d points out of [XY] bounds", entry["message"])]
         events = [json.loads(entry["message"])["message"]
                   for entry in self.driver.get_log("performance")]
         self.driver.get("about:blank")
         asked = {event["params"]["request"]["url"] for event in events
                  if event["method"] == "Network.requestWillBeSent"}
-        assert console == []
+        assert console == [], console
         assert failure or asked and all(url.startswith((self.home, "data:")) for url in asked)
 
     def find(self, selector):

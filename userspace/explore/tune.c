@@ -29,7 +29,7 @@ struct batch {
 	struct planned_run {
 		struct candidate *candidate;
 		u32 seed, lab;
-	} * runs;
+	} *runs;
 	u32 count;
 };
 

@@ -66,7 +66,7 @@ struct ns3_case {
 	struct ns3_node {
 		bool is_switch;
 		u32 link_count;
-	} * nodes;
+	} *nodes;
 	u32 node_count;
 	struct ns3_link *links;
 	u32 link_count;

@@ -41,7 +41,7 @@ struct overrides {
 	struct override {
 		u32 target, specificity;
 		const struct doc_entry *entry;
-	} * items;
+	} *items;
 	u32 count, next;
 	const char *name;
 	char path[128]; /* of the map that overrides_next() last gave */

@@ -156,3 +156,11 @@ def test_the_summary_says_every_finding():
     words = " ".join(harness.run_text(VICTIM).stdout.split())
     findings = harness.run(VICTIM)["findings"]
     assert len(findings) == 5 and all(finding["text"] in words for finding in findings)
+
+
+def test_a_pause_that_outlasts_the_traffic_is_counted_to_the_end_of_the_run():
+    result = harness.run({"topology": {"kind": "star", "hosts": 2},
+                          "hosts": {"h2": {"nic": {"pause_storm": "on"}}},
+                          "traffic": [{"from": "h1", "to": "h2", "duration": "100us"}]})
+    (tree,) = [finding for finding in result["findings"] if finding["kind"] == "pause_tree"]
+    assert 90_000 < tree["ports"][0]["paused_ns"] <= result["duration_ns"] == 100_000

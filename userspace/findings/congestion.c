@@ -136,9 +136,25 @@ static json_t *list_branches(const struct inquiry *inquiry, struct place root,
 
 		json_set_text(branch, "port", inquiry_port_name(inquiry, paused[i].place.port));
 		json_set_text(branch, "via", inquiry_port_name(inquiry, blame->via));
-		json_set_count(branch, "paused_ns", blame->paused_ps / PS_PER_NS);
+		json_set_count(branch, "paused_ns", (u64)paused[i].weight / PS_PER_NS);
 	}
 	return list;
+}
+
+/* Windows go on while the last frames drain, but the result's times end with the traffic. */
+static double time_blamed_ps(const struct inquiry *inquiry, struct place at,
+			     const struct blame *blame)
+{
+	const json_t *port = json_array_get(json_object_get(inquiry->result, "ports"), at.port);
+	u64 paused_ps = blame->paused_ps;
+	json_t *class;
+	size_t i;
+
+	json_array_foreach(json_object_get(port, "classes"), i, class)
+		if (json_get_count(class, "priority") == at.priority)
+			paused_ps =
+				min_u64(paused_ps, json_get_count(class, "paused_ns") * PS_PER_NS);
+	return (double)paused_ps;
 }
 
 static void describe_tree(struct inquiry *inquiry, struct place root)
@@ -150,11 +166,12 @@ static void describe_tree(struct inquiry *inquiry, struct place root)
 
 	for (u32 port = 0; queues && port < inquiry->lab->port_count; port++) {
 		const struct blame *blame = blame_on(&queues[port], root.port);
+		struct place at = { port, root.priority };
 
 		if (!blame)
 			continue;
 		*ARRAY_APPEND(paused, count) =
-			(struct candidate){ { port, root.priority }, (double)blame->paused_ps };
+			(struct candidate){ at, time_blamed_ps(inquiry, at, blame) };
 		hosts += inquiry_at_host(inquiry, port);
 		depth = max_u64(depth, hops_from_root(queues, port, root.port));
 	}

@@ -16,7 +16,8 @@ SANITIZED = harness.ROOT / "build/rocelab-sanitized"
 def play(lab, *args, **options):
     """A run may fail its flows or deadlock, but it ends, and has nothing to complain of."""
     done = harness.run_text(lab, args=("--json", *args), status=None, timeout=120, **options)
-    assert not [line for line in done.stderr.splitlines() if "of fabric time" not in line]
+    assert not [line for line in done.stderr.splitlines()
+                if "of fabric time" not in line and "has no effect while" not in line]
     result = json.loads(done.stdout)
     assert done.returncode == (result["status"] != "finished")
     assert result["status"] in ("finished", "flows_failed", "deadlock", "stalled")

@@ -41,6 +41,8 @@ int build_routes(struct builder *builder);
 int check_attachments(struct builder *builder);
 int build_workloads(struct builder *builder);
 int build_events(struct builder *builder);
+/* Leaves a warning if a key was written that nothing in the built lab reads. */
+void note_idle_setting(struct builder *builder);
 
 void lab_event_free(struct lab_event *event);
 

@@ -156,6 +156,7 @@ static int build(struct builder *builder)
 	    size_frames(builder) || build_switches(builder) || build_nics(builder) ||
 	    build_buffers(builder) || build_routes(builder) || check_attachments(builder))
 		return -1;
+	note_idle_setting(builder);
 	if (builder->running)
 		return 0;
 	return build_workloads(builder) || read_expectations(builder) ? -1 : build_events(builder);

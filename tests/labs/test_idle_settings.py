@@ -1,0 +1,19 @@
+"""A key that the lab's modes do not read draws a warning, and one that they read does not."""
+import pytest
+
+import harness
+from arithmetic import star
+
+MODE = "switch.load_balancing.mode="
+
+
+@pytest.mark.parametrize("setting, idle, read", [
+    ("switch.buffer.alpha=1/64", "switch.pfc=off", "switch.pfc=on"),
+    ("switch.buffer.headroom=90KB", "switch.credits=on", "switch.credits=off"),
+    ("switch.load_balancing.inactivity=1us", MODE + "spray", MODE + "letflow"),
+    ("switch.load_balancing.queue_weight=1", MODE + "letflow", MODE + "flowlet"),
+    ("nic.reorder_timeout=5us", "nic.reordering=go-back-n", "hosts.h2.nic.reordering=tolerate"),
+])
+def test_an_idle_key_is_named(setting, idle, read):
+    assert "has no effect while" in harness.run_text(star(2), setting, idle).stderr
+    assert harness.run_text(star(2), setting, read).stderr == ""

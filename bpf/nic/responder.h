@@ -252,6 +252,7 @@ ROUTINE int responder_receive(u32 slot, u32 id)
 	responder_note_order(slot, responder, packet->ip_id);
 	frame_free(id, frame);
 	if (stream) {
+		responder->last_used_ps = CLOCK->now_ps;
 		responder_accept(responder, nic, payload_bytes);
 	} else if (nic->tolerate) {
 		if (responder_place(slot, number, payload_bytes, wants_ack) ||

@@ -87,6 +87,7 @@ struct qp_counters {
 	u64 sent_bytes;	    /* payload, each byte once */
 	u64 acked_bytes;    /* payload */
 	u64 received_bytes; /* payload that the receiver accepted */
+	u64 received_ps;    /* when the last UDP packet arrived; reports leave it 0 */
 	u32 retransmitted_packets;
 	u32 timeouts;
 	u32 cnps;

@@ -135,7 +135,7 @@ struct dp_responder {
 	/* An ACK queued under a pause. It is still there if no frame has left that queue since. */
 	u32 held_ack, held_departures;
 	u8 held_priority;
-	u64 last_used_ps;
+	u64 last_used_ps; /* of a built-in host's QP, kept for UDP only */
 };
 
 struct dp_message {

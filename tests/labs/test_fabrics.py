@@ -168,6 +168,19 @@ def test_udp_loses_what_does_not_fit_the_link():
     assert list(drops(result)) == ["queue_full"]
 
 
+@pytest.mark.parametrize("amount", [{"size": "1MB"}, {"duration": "100us", "rate": "100Gbps"}])
+def test_udp_that_waits_in_a_queue_is_timed_to_its_arrival(amount):
+    """Three senders are done in a third of the time that their one receiver's link needs."""
+    result = harness.run(star(4, flow("h1..h3", "h4", transport="udp", **amount)))
+    (workload,) = result["traffic"]
+    link_ns = workload["bytes"] * 8e9 / goodput_bps(100)
+    assert workload["loss_share"] == 0
+    assert result["duration_ns"] == workload["end_ns"] == approx(link_ns + 2000, rel=0.002)
+    assert workload["goodput_bps"] == approx(goodput_bps(100), rel=0.01)
+    assert workload["goodput_max_bps"] == approx(goodput_bps(100) / 3, rel=0.01)
+    assert port(result, "sw1-p4")["utilisation"] > 0.99
+
+
 def test_a_victim_is_blocked_behind_an_incast_that_it_has_no_part_in():
     """h2's frames share a paused uplink with h1's, whose receiver takes 10 Gb/s."""
     def victim_bps(priority):

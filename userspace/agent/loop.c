@@ -77,7 +77,9 @@ static void watch_for_end(struct agent *agent)
 	if (!traffic_done(agent->traffic) || services_busy(agent) || waits_for_duration)
 		return;
 	if (agent->traffic_end_ps == NEVER_PS) {
-		agent->traffic_end_ps = now_ps;
+		bool only_builtin = agent->lab->workload_count && !lab_has_real_hosts(agent->lab);
+
+		agent->traffic_end_ps = only_builtin ? traffic_done_ps(agent->traffic) : now_ps;
 		agent->drain_ps = now_ps + FIRST_DRAIN_STEP_PS;
 	}
 	if (now_ps < agent->drain_ps)

@@ -228,6 +228,7 @@ struct qp_counters fabric_qp_counters(const struct fabric *fabric, u32 qp)
 	struct qp_counters counters = fabric->tables->qps[qp].counters;
 
 	counters.received_bytes = fabric->tables->responders[qp].received_bytes;
+	counters.received_ps = fabric->tables->responders[qp].last_used_ps;
 	counters.reordered_packets = fabric->tables->responders[qp].reordered_packets;
 	return counters;
 }

@@ -40,7 +40,9 @@ static void print_workload(const json_t *workload, FILE *out)
 		fprintf(out, "  FCT         min %s, mean %s, p99 %s, max %s\n",
 			time_of(workload, "fct_min_ns").text, time_of(workload, "fct_mean_ns").text,
 			time_of(workload, "fct_p99_ns").text, time_of(workload, "fct_max_ns").text);
-	if (json_has(workload, "goodput_bps"))
+	if (json_has(workload, "goodput_bps") && !json_has(workload, "goodput_min_bps"))
+		fprintf(out, "  Goodput     %s in all\n", rate_of(workload, "goodput_bps").text);
+	else if (json_has(workload, "goodput_bps"))
 		fprintf(out, "  Goodput     %s in all, %s to %s for a flow\n",
 			rate_of(workload, "goodput_bps").text,
 			rate_of(workload, "goodput_min_bps").text,

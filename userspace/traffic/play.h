@@ -56,6 +56,7 @@ struct traffic {
 	const struct lab *lab;
 	struct traffic_io io;
 	u64 now_ps;
+	u64 ended_ps; /* the last moment at which a play had anything to wait for */
 	struct slots *slots;
 	struct traffic_capacity capacity;
 	struct slot_need promised; /* to plays that have not ended, Poisson arrivals aside */
@@ -72,6 +73,8 @@ struct traffic {
 int refuse_qp_count(const struct workload *workload, double qps, struct error *err);
 
 void play_drop_hold(struct traffic *traffic, struct play *play);
+/* The same, for a wait that is only now found to have been over. */
+void play_drop_hold_since(struct traffic *traffic, struct play *play, u64 since_ps);
 /* The player will start nothing more. */
 void play_close(struct traffic *traffic, struct play *play);
 /* Counts a flow or job as started, as ended, and as never to be started. */

@@ -94,14 +94,19 @@ static double unloaded_fct_ps(const struct traffic *traffic, const struct flow_r
 	return feeding_ps + ideal_fct_ps(&path, record->bytes, mtu_bytes);
 }
 
+u64 record_delivery_end_ps(const struct flow_record *record)
+{
+	return max_u64(max_u64(record->start_ps, record->end_ps), record->counters.received_ps);
+}
+
 struct flow_figures record_figures(const struct traffic *traffic, const struct flow_record *record)
 {
 	const struct workload *workload = traffic->plays[record->workload]->workload;
 	bool reliable = workload->transport == TRANSPORT_RC;
 	bool finished = record->outcome == FLOW_FINISHED;
 	bool stream = !workload->size_bytes && workload->kind != WORKLOAD_POISSON;
-	double took_ps =
-		record->end_ps > record->start_ps ? record->end_ps - record->start_ps : NAN;
+	u64 end_ps = record_delivery_end_ps(record);
+	double took_ps = end_ps > record->start_ps ? end_ps - record->start_ps : NAN;
 	struct flow_figures figures = {
 		.delivered_bytes = record->counters.received_bytes,
 		.delivery_known = reliable || workload->repeat <= 1,

@@ -15,6 +15,8 @@ struct flow_figures {
 /* Visits the built-in and the real hosts' flows together, in the order they started. */
 int records_each(struct traffic *traffic, u64 now_ps, flow_visitor *visit, void *context,
 		 struct error *err);
+/* A UDP flow is finished once it is sent, but its delivery goes on until its last arrival. */
+u64 record_delivery_end_ps(const struct flow_record *record);
 struct flow_figures record_figures(const struct traffic *traffic, const struct flow_record *record);
 const char *outcome_name(enum flow_outcome outcome);
 

@@ -81,6 +81,7 @@ static void account(const struct sender *sender, struct flow_record *record,
 	MOVE_COUNT(timeouts, ~0U);
 	MOVE_COUNT(cnps, ~0U);
 	MOVE_COUNT(reordered_packets, ~0U);
+	record->counters.received_ps = is_udp(sender) ? now->received_ps : 0;
 	if (sender->bytes == ENDLESS_BYTES)
 		record->bytes = is_udp(sender) ? now->sent_bytes : now->acked_bytes;
 }
@@ -114,6 +115,7 @@ static int write_drain(struct traffic *traffic, const struct sender *sender,
 	struct flow_record record = sender->drain->record;
 	const struct qp_counters *counted = &sender->counted;
 
+	record.counters.received_ps = now->received_ps;
 	if (now->received_bytes > counted->received_bytes)
 		record.counters.received_bytes += now->received_bytes - counted->received_bytes;
 	if (now->reordered_packets > counted->reordered_packets)
@@ -139,7 +141,8 @@ static int look_at_drain(struct traffic *traffic, struct timer *timer, struct er
 	if (!drain->settled &&
 	    (now.received_bytes >= now.sent_bytes || now.received_bytes == drain->received_bytes)) {
 		drain->settled = true;
-		play_drop_hold(traffic, sender->connection.play);
+		play_drop_hold_since(traffic, sender->connection.play,
+				     max_u64(drain->record.end_ps, now.received_ps));
 	}
 	drain->received_bytes = now.received_bytes;
 	timers_set(&traffic->timers, timer, min_u64(traffic->now_ps + waited_ps, drain->until_ps));

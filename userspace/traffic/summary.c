@@ -67,7 +67,7 @@ static int tally_flow(void *context, const struct flow_record *record)
 	if (!tally->started)
 		tally->start_ps = record->start_ps;
 	tally->started = true;
-	tally->end_ps = max_u64(tally->end_ps, max_u64(record->start_ps, record->end_ps));
+	tally->end_ps = max_u64(tally->end_ps, record_delivery_end_ps(record));
 	tally->flows++;
 	tally->finished += record->outcome == FLOW_FINISHED;
 	tally->failed += record->outcome == FLOW_FAILED;

@@ -224,6 +224,11 @@ bool traffic_done(const struct traffic *traffic)
 	return !traffic->plays_unended;
 }
 
+u64 traffic_done_ps(const struct traffic *traffic)
+{
+	return traffic->ended_ps;
+}
+
 bool traffic_is_playing(const struct traffic *traffic, u32 number)
 {
 	return number < traffic->play_count && traffic->plays[number]->holds;

@@ -48,6 +48,8 @@ int traffic_advance(struct traffic *traffic, u64 now_ps, struct error *err);
 int traffic_handle(struct traffic *traffic, const struct report *report, struct error *err);
 /* Nothing is running or yet to start. */
 bool traffic_done(const struct traffic *traffic);
+/* Since when, if it is done. The last UDP packet's arrival is noticed only some time later. */
+u64 traffic_done_ps(const struct traffic *traffic);
 /* Whether one workload, by its place in the order of scheduling, is running or yet to start. */
 bool traffic_is_playing(const struct traffic *traffic, u32 number);
 

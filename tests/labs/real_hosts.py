@@ -1,7 +1,9 @@
 """Runs programs on a lab's hosts, and looks at what a lab has on the machine."""
 import contextlib
+import json
 import os
 import pathlib
+import re
 import subprocess
 
 import harness
@@ -58,6 +60,20 @@ def processes(runtime, program=""):
                     and (entry / "comm").read_text().startswith(program)):
                 found.append(int(entry.name))
     return sorted(found)
+
+
+def bpf_objects_of(pid):
+    """The maps and programs that a process holds, each as its kind and id."""
+    text = ""
+    for entry in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):
+            text += entry.read_text()
+    return {(kind, int(number)) for kind, number in re.findall(r"(map|prog)_id:\s+(\d+)", text)}
+
+
+def bpf_objects_alive():
+    return {(kind, each["id"]) for kind in ("map", "prog")
+            for each in json.loads(subprocess.check_output(["bpftool", "-j", kind, "show"]))}
 
 
 def assert_nothing_left(runtime):

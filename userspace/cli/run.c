@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
+#include <unistd.h>
 
 #include "agent/progress.h"
 #include "base/memory.h"
@@ -64,6 +65,7 @@ static int run_lab(const struct cli_args *args, struct error *err)
 	CLEANUP(lab_freep) struct lab *lab = lab_argument(args, err);
 	CLEANUP(file_abort) struct file_draft capture = { 0 };
 	CLEANUP(agent_freep) struct agent *agent = NULL;
+	bool directory_is_new = directory && access(directory, F_OK);
 	struct agent_options options = { 0 };
 	struct recorder *recorder = NULL;
 	struct error later_err;
@@ -75,8 +77,12 @@ static int run_lab(const struct cli_args *args, struct error *err)
 	    (pcap && file_begin(&capture, pcap, err)))
 		return -1;
 	agent = agent_new(lab, options, err);
-	if (!agent)
+	if (!agent) {
+		file_abort(&capture);
+		if (directory_is_new)
+			rmdir(directory);
 		return -1;
+	}
 	if (pcap)
 		run_capture_start(agent, &capture);
 	if (directory)

@@ -36,16 +36,28 @@ static int open_draft(struct file_draft *draft)
 	return open(draft->temporary_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0644);
 }
 
-int file_begin(struct file_draft *draft, const char *path, struct error *err)
+/*
+ * Renaming over /dev/null, or over the link /dev/stdout, would harm the machine. Any other link is
+ * replaced, not followed, since whoever left it there could have aimed it at a disk.
+ */
+static bool is_written_in_place(const char *path)
 {
 	struct stat status;
+
+	if (lstat(path, &status))
+		return false;
+	if (!S_ISLNK(status.st_mode))
+		return !S_ISREG(status.st_mode);
+	return !strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8) ||
+	       !strncmp(path, "/proc/self/fd/", 14);
+}
+
+int file_begin(struct file_draft *draft, const char *path, struct error *err)
+{
 	int fd;
 
 	*draft = (struct file_draft){ .path = xstrdup(path) };
-	/* Renaming over /dev/null, or over the link /dev/stdout, would harm the machine. */
-	draft->in_place = !stat(path, &status) &&
-			  (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/std", 8) ||
-			   !strncmp(path, "/dev/fd/", 8));
+	draft->in_place = is_written_in_place(path);
 	fd = draft->in_place ? open(path, O_WRONLY | O_CLOEXEC) : open_draft(draft);
 	if (fd >= 0)
 		draft->stream = fdopen(fd, "w");

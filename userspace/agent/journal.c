@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "agent/journal.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdint.h>
@@ -36,6 +37,10 @@ struct journal *journal_claim(const struct runtime *runtime, struct error *err)
 	int lock_fd = take_lock(runtime);
 	struct journal *journal;
 
+	if (lock_fd < 0 && errno != EWOULDBLOCK) {
+		fail_errno(err, "cannot make %s/" LOCK_FILE, runtime_directory(runtime));
+		return NULL;
+	}
 	if (lock_fd < 0) {
 		refuse(err, "the agent of %s is running; there is nothing to resume",
 		       runtime_name(runtime));
@@ -78,6 +83,7 @@ static bool write_entry(int fd, const struct journal_entry *entry, const void *d
 				       { (void *)data, entry->bytes },
 				       { (void *)&zeros, -entry->bytes & 7 } };
 
+	errno = ENOSPC; /* the cause of a short write, which sets none */
 	return writev(fd, parts, ARRAY_SIZE(parts)) == (ssize_t)entry_bytes(entry);
 }
 
@@ -96,7 +102,7 @@ int journal_restart(struct journal *journal, struct journal_entry entry, const v
 	int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
 
 	if (fd < 0 || !write_entry(fd, &entry, data) || rename(draft, journal->path)) {
-		fail(err, "cannot write %s", journal->path);
+		fail_errno(err, "cannot write %s", journal->path);
 		closep(&fd);
 		unlink(draft);
 		give_up(journal);

@@ -105,7 +105,8 @@ static void a_size_file_is_found_beside_the_lab_and_kept_in_it(void **state)
 	char directory[] = "/tmp/rocelab-test-XXXXXX";
 	CLEANUP(freep) char *path = save(mkdtemp(directory), "web.v2.yaml", POISSON);
 	CLEANUP(freep)
-	char *sizes = save(directory, "cdf", "\xef\xbb\xbf# web\r\n100\t12.5 \r\n\r\n2KB,100%");
+	char *sizes =
+		save(directory, "cdf", "\xef\xbb\xbf# web\r\n100\t12.5 \r\n\r\n,\n\"2KB\",100%");
 	char *assignment = "traffic.0.sizes=cdf";
 	struct error err;
 	CLEANUP(lab_freep) struct lab *lab = lab_load(path, &assignment, 1, &err);

@@ -10,6 +10,8 @@
 #include "lab/limits.h"
 
 #define MAX_FILE_BYTES (1U << 20)
+/* Spreadsheets may quote every cell, and save an empty row as commas. */
+#define SEPARATORS " \t,;\""
 
 /* These files give sizes as plain bytes, and percentages with or without the sign. */
 static int parse_point(const char *size, const char *percent, struct size_point *point,
@@ -25,12 +27,13 @@ static int parse_point(const char *size, const char *percent, struct size_point 
 /* The message does not quote the line: a lab from elsewhere could name any file of root's. */
 static int append_line(struct doc_node *list, char *line, struct doc_place place, struct error *err)
 {
-	const char *size = strtok_r(line, " \t,;", &line),
-		   *percent = strtok_r(NULL, " \t,;", &line);
+	const char *size = strtok_r(line, SEPARATORS, &line),
+		   *percent = strtok_r(NULL, SEPARATORS, &line);
 	struct doc_node *pair = node_new(NODE_LIST, "", place);
 	struct size_point point;
 
-	if (!percent || strtok_r(NULL, " \t,;", &line) || parse_point(size, percent, &point, err)) {
+	if (!percent || strtok_r(NULL, SEPARATORS, &line) ||
+	    parse_point(size, percent, &point, err)) {
 		node_refuse(pair, err,
 			    "expected a size in bytes and a cumulative percentage up to "
 			    "100, such as: 4000 22.9");
@@ -62,7 +65,7 @@ static struct doc_node *load_points(const char *path, struct error *err)
 		return NULL;
 	while ((line = text_next_line(&cursor))) {
 		place.line++;
-		if (*line && append_line(list, line, place, err))
+		if (line[strspn(line, SEPARATORS)] && append_line(list, line, place, err))
 			return NULL;
 	}
 	return node_hold(list);

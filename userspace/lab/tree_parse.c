@@ -304,16 +304,52 @@ static struct doc_node *read_stream(struct parser *parser)
 	return NULL;
 }
 
+/*
+ * JSON escapes a character beyond U+FFFF as two halves, which libyaml refuses. Gives a copy with
+ * YAML's spelling, or NULL. Only in valid JSON is every backslash known to start an escape.
+ */
+static char *join_surrogates(const char *text)
+{
+	const size_t half = strlen("\\ud83d");
+	json_auto_t *json = strcasestr(text, "\\ud") ? json_loads(text, 0, NULL) : NULL;
+	char *joined = json ? xstrdup(text) : NULL, *out = joined;
+
+	while (joined && *text) {
+		char digits[5] = "";
+		u32 high;
+
+		if (!strncmp(text, "\\u", 2))
+			memcpy(digits, text + 2, 4);
+		high = strtoul(digits, NULL, 16);
+		if (high >> 10 == 0xd800 >> 10) {
+			memcpy(digits, text + half + 2, 4);
+			out += sprintf(out, "\\U%08lx",
+				       0x10000 + ((high & 0x3ff) << 10 |
+						  (strtoul(digits, NULL, 16) & 0x3ff)));
+			text += 2 * half;
+			continue;
+		}
+		if (*text == '\\')
+			*out++ = *text++;
+		*out++ = *text++;
+	}
+	if (joined)
+		*out = '\0';
+	return joined;
+}
+
 struct doc_node *node_parse(const char *text, struct doc_place place, struct error *err)
 {
-	struct parser parser = { .text = text, .place = place, .err = err };
+	CLEANUP(freep) char *joined = join_surrogates(text);
+	struct parser parser = { .text = joined ?: text, .place = place, .err = err };
 	struct doc_node *root;
 
 	if (!yaml_parser_initialize(&parser.yaml)) {
 		fail(err, "out of memory");
 		return NULL;
 	}
-	yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)text, strlen(text));
+	yaml_parser_set_input_string(&parser.yaml, (const unsigned char *)parser.text,
+				     strlen(parser.text));
 	root = read_stream(&parser);
 	yaml_event_delete(&parser.event);
 	yaml_parser_delete(&parser.yaml);

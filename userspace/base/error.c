@@ -55,10 +55,34 @@ int error_prefix(struct error *err, const char *format, ...)
 	return -1;
 }
 
+char *text_disarm(char *text)
+{
+	for (unsigned char *at = (unsigned char *)text; *at; at++) {
+		/* U+0080 to U+009F, which some terminals obey too. */
+		if (at[0] == 0xc2 && at[1] >> 5 == 0x80 >> 5)
+			at[0] = at[1] = '?';
+		if (*at < ' ' || *at == 0x7f)
+			*at = '?';
+	}
+	return text;
+}
+
+struct shown_name name_shown(const char *name)
+{
+	struct shown_name shown;
+
+	snprintf(shown.text, sizeof(shown.text), "%s", name);
+	text_disarm(shown.text);
+	return shown;
+}
+
 void notice(const char *format, ...)
 {
-	char line[2048];
+	char text[2048], *rest = text;
 
-	FORMAT_INTO(line, format);
-	fprintf(stderr, "rocelab: %s\n", line);
+	FORMAT_INTO(text, format);
+	/* Some messages have several lines, and any may quote a file. */
+	while (text_disarm(strsep(&rest, "\n")) && rest)
+		rest[-1] = '\n';
+	fprintf(stderr, "rocelab: %s\n", text);
 }

@@ -27,5 +27,12 @@ int refuse(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 /* Puts context in front of the message that err already holds. */
 int error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
+/* Turns control characters into '?', so that text from a file cannot drive a terminal. */
+char *text_disarm(char *text);
+/* The same, for a name that is to be printed. */
+struct shown_name {
+	char text[256];
+} name_shown(const char *name);
+
 /* One line of progress or warning on standard error. */
 void notice(const char *format, ...) PRINTF_LIKE(1);

@@ -185,6 +185,7 @@ void check_print(const json_t *report, FILE *out)
 		print_assignments(remedy, out);
 		fputc('\n', out);
 	}
-	fprintf(out, "%s: %llu error%s, %llu warning%s\n", json_get_text(report, "name"), errors,
-		errors == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
+	fprintf(out, "%s: %llu error%s, %llu warning%s\n",
+		name_shown(json_get_text(report, "name")).text, errors, errors == 1 ? "" : "s",
+		warnings, warnings == 1 ? "" : "s");
 }

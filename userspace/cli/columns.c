@@ -58,12 +58,7 @@ static char *format_value(const json_t *value, enum cell_format format)
 			text = join(text, ",", json_array_get(value, i));
 		return text;
 	}
-	text = xstrdup(json_string_value(value) ?: "-");
-	/* A name from a lab file must not drive the terminal. */
-	for (char *c = text; *c; c++)
-		if ((unsigned char)*c < ' ' || *c == '\x7f')
-			*c = '?';
-	return text;
+	return text_disarm(xstrdup(json_string_value(value) ?: "-"));
 }
 
 static struct strip make_strip(const struct column *column, u32 priority, const json_t *rows)

@@ -53,7 +53,7 @@ static int start(const struct cli_args *args, const char *entry, struct error *e
 	if (cli_flag(args, "json"))
 		listings_print(NULL, reply, true, stdout);
 	else
-		puts(json_get_text(reply, "name"));
+		puts(name_shown(json_get_text(reply, "name")).text);
 	return STATUS_OK;
 }
 

@@ -206,7 +206,7 @@ void sweep_print_table(const json_t *summary, FILE *out)
 		json_array_append_new(heading, json_string("Outcome"));
 	json_array_foreach(json_object_get(summary, "points"), i, entry)
 		json_array_append_new(rows, table_row(entry, columns));
-	fprintf(out, "%s: %zu points, %s\n\n", json_get_text(summary, "name"), i,
+	fprintf(out, "%s: %zu points, %s\n\n", name_shown(json_get_text(summary, "name")).text, i,
 		seeds > 1 ? "each the mean over its seeds ± their standard deviation"
 			  : "with one seed, so chance is not shown; --seeds 5 shows it");
 	table_print(rows, json_array_size(axes) + !json_array_size(columns), out);

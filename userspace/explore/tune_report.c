@@ -230,7 +230,8 @@ static bool is_shown(const char *key, const char *objective)
 static void print_lab(const json_t *lab, const char *objective, FILE *out)
 {
 	json_t *before = json_object_get(lab, "before"), *after = json_object_get(lab, "after");
-	json_auto_t *rows = json_pack("[[sss]]", json_get_text(lab, "name"), "Before", "After");
+	json_auto_t *rows = json_pack("[[sss]]", name_shown(json_get_text(lab, "name")).text,
+				      "Before", "After");
 	const char *key;
 	json_t *value;
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "lab/tree.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -132,8 +131,6 @@ int node_refuse(const struct doc_node *node, struct error *err, const char *form
 	va_end(args);
 	refuse(err, "%s: %s", node_place(node).text, cause);
 	/* The message quotes the file, which must not get to drive the terminal. */
-	for (char *at = err->text; *at; at++)
-		if (iscntrl((unsigned char)*at))
-			*at = '?';
+	text_disarm(err->text);
 	return -1;
 }

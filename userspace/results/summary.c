@@ -27,8 +27,8 @@ static void print_heading(const json_t *result, FILE *out)
 	for (size_t i = 0; i < ARRAY_SIZE(status_words); i++)
 		if (!strcmp(status_words[i].status, json_get_text(result, "status")))
 			words = status_words[i].words;
-	fprintf(out, "%s: %s %s of fabric time\n", json_get_text(result, "name"), words,
-		time_of(result, "duration_ns").text);
+	fprintf(out, "%s: %s %s of fabric time\n", name_shown(json_get_text(result, "name")).text,
+		words, time_of(result, "duration_ns").text);
 }
 
 static void print_deadlock(const json_t *deadlock, FILE *out)

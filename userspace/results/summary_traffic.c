@@ -31,7 +31,8 @@ static void print_flows(const json_t *flows, FILE *out)
 
 static void print_workload(const json_t *workload, FILE *out)
 {
-	fprintf(out, "\n%s: %llu of %llu flows finished", json_get_text(workload, "name"),
+	fprintf(out, "\n%s: %llu of %llu flows finished",
+		name_shown(json_get_text(workload, "name")).text,
 		json_get_count(workload, "finished"), json_get_count(workload, "flows"));
 	if (json_get_count(workload, "failed"))
 		fprintf(out, ", %llu FAILED", json_get_count(workload, "failed"));
@@ -57,7 +58,7 @@ static void print_workload(const json_t *workload, FILE *out)
 static void print_job(const json_t *job, FILE *out)
 {
 	fprintf(out, "\n%s: %s of %s among %llu ranks, %llu of %llu iterations",
-		json_get_text(job, "name"), json_get_text(job, "collective"),
+		name_shown(json_get_text(job, "name")).text, json_get_text(job, "collective"),
 		bytes_of(job, "bytes").text, json_get_count(job, "ranks"),
 		json_get_count(job, "iterations_done"), json_get_count(job, "repeat"));
 	if (json_has(job, "failure"))

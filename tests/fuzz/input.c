@@ -15,9 +15,9 @@ struct parts parts_split(const u8 *data, size_t bytes)
 		size_t length = end ? (size_t)(end - data) : bytes;
 		size_t used = end ? length + strlen(SEPARATOR) : length;
 
-		parts.all[i] = (struct import_source){ "part",
-						       memcpy(xcalloc(length, 1), data, length),
-						       length };
+		parts.all[i] =
+			(struct import_source){ "part", memcpy(xcalloc(length, 1), data, length),
+						length };
 		parts.count += !i || bytes;
 		data += used;
 		bytes -= used;

@@ -100,6 +100,49 @@ static void ports_of_one_switch(void **state)
 	LAB_TEXT_REFUSED("leaf1 has 2049 ports", LEAF_SPINE_2X2, "topology.hosts_per_leaf=2047");
 }
 
+static void switches(void **state)
+{
+	(void)state;
+	static const char lab[] = "topology: {kind: explicit, hosts: h1..h2, switches: s1..s16384,"
+				  " links: [{a: h1..h2, b: s1}, {a: s2..s9, b: s1},\n";
+	CLEANUP(freep) char *text = xcalloc(1, 1024);
+	char *end = stpcpy(text, lab);
+
+	/* Each of s2..s9 carries up to 2047 of the others. */
+	for (int hub = 2, first = 10; hub <= 9; hub++, first += 2047)
+		end += sprintf(end, "{a: s%d..s%d, b: s%d},", first,
+			       (int)min_u64(first + 2046, LAB_MAX_SWITCHES), hub);
+	stpcpy(end, "]}");
+	lab_free(LAB_TEXT(text));
+	LAB_TEXT_REFUSED("limit of 16384", text, "topology.switches=s1..s16385");
+}
+
+static void pinned_routes(void **state)
+{
+	(void)state;
+	/* 32 leaves, 1024 hosts, and two prefixes for each. */
+	static const char lab[] =
+		"topology: {kind: leaf-spine, leaves: 64, spines: 1, hosts_per_leaf: 32}\n"
+		"routes: [{node: leaf1..leaf32, to: h1025..h2048, via: spine1}]";
+	CLEANUP(lab_freep) struct lab *at = LAB_TEXT(lab);
+
+	assert_int_equal(at->route_count, LAB_MAX_ROUTES);
+	LAB_TEXT_REFUSED("limit of 65536 routes", lab,
+			 "routes.1={node: leaf1, to: 192.0.2.0/24, via: spine1}");
+}
+
+static void size_points(void **state)
+{
+	(void)state;
+	CLEANUP(freep)
+	char *at =
+		repeated(STAR_OF_4 "traffic: [{pattern: poisson, load: 9%, duration: 1ms, sizes: [",
+			 "[1KB, 100],", LAB_MAX_SIZE_POINTS, "]}]");
+
+	lab_free(LAB_TEXT(at));
+	LAB_TEXT_REFUSED("1 to 4096 points", at, "traffic.0.sizes.4096=[1KB, 100]");
+}
+
 static void flows(void **state)
 {
 	(void)state;
@@ -132,6 +175,9 @@ int main(void)
 		cmocka_unit_test(an_alias_bomb_is_refused),
 		cmocka_unit_test(hosts_and_ports),
 		cmocka_unit_test(ports_of_one_switch),
+		cmocka_unit_test(switches),
+		cmocka_unit_test(pinned_routes),
+		cmocka_unit_test(size_points),
 		cmocka_unit_test(flows),
 		cmocka_unit_test(events),
 	};

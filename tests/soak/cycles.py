@@ -1,10 +1,10 @@
 """cycles.py COUNT: brings a lab up and down, and looks for anything that outlives it."""
 import sys
 
-from harness import rocelab
+from harness import rocelab, wait_for
 from live import status
 from own_lab import LAB, runtime_directory
-from real_hosts import assert_nothing_left, bpf_objects_alive, bpf_objects_of, on, wait_until
+from real_hosts import assert_nothing_left, bpf_objects_alive, bpf_objects_of, on
 
 
 def cycle(runtime):
@@ -17,7 +17,7 @@ def cycle(runtime):
     rocelab("down")
     assert_nothing_left(runtime)
     # The kernel frees a namespace, and so its devices' programs, in its own time.
-    wait_until(lambda: not objects & bpf_objects_alive())
+    wait_for(lambda: not objects & bpf_objects_alive())
     return len(objects)
 
 

@@ -10,7 +10,7 @@ import time
 
 import page
 
-RATES_MBPS = (250, 500, 1000, 1500, 2000, 3000, 5000, 10000, 20000, 40000)
+RATES_MBPS = (100, 200, 300, 400, 500, 750, 1000, 1500, 2000, 3000, 5000, 10000, 20000, 40000)
 # A 1500-byte packet carries 1448 bytes of TCP, and takes 1538 on the wire.
 TCP_SHARE = 1448 / 1538
 HELD = 0.95

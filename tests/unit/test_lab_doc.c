@@ -186,7 +186,7 @@ static u32 check_documented(json_t *schema, const char *manual)
 		CLEANUP(freep) char *dotted = xasprintf(".%s`", key);
 
 		if (!strstr(manual, alone) && !strstr(manual, dotted))
-			fail_msg("docs/lab-file.md does not mention %s", alone);
+			fail_msg("the manual does not mention %s", alone);
 		count += 1 + check_documented(property, manual);
 	}
 	return count;
@@ -197,9 +197,14 @@ static void the_manual_names_every_key_of_the_schema(void **state)
 	(void)state;
 	struct error err;
 	CLEANUP(freep) char *manual = text_load("docs/lab-file.md", 1 << 20, &err);
-	json_t *schema = lab_schema_json();
+	CLEANUP(freep) char *attaching = text_load("docs/attach.md", 1 << 20, &err);
+	json_t *schema = lab_schema_json(), *keys = properties_of(schema);
 
 	assert_non_null(manual);
+	assert_non_null(attaching);
+	/* The keys below `attach` have a page of their own. */
+	assert_true(check_documented(json_object_get(keys, "attach"), attaching) > 10);
+	json_object_set_new(keys, "attach", json_object());
 	assert_true(check_documented(schema, manual) > 200);
 	json_decref(schema);
 }

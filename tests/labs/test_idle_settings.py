@@ -12,6 +12,11 @@ MODE = "switch.load_balancing.mode="
     ("switch.buffer.headroom=90KB", "switch.credits=on", "switch.credits=off"),
     ("switch.load_balancing.inactivity=1us", MODE + "spray", MODE + "letflow"),
     ("switch.load_balancing.queue_weight=1", MODE + "letflow", MODE + "flowlet"),
+    ("switch.pfc.quanta=1000", "switch.credits=on", "switch.credits=off"),
+    ("nic.buffer=1MB", "switch.credits=on", "switch.credits=off"),
+    ("ports.sw1-p1.buffer.alpha=1", "switch.pfc=off", "switch.pfc=on"),
+    ("switches.sw1.load_balancing.inactivity=1us", MODE + "spray", MODE + "flowlet"),
+    ("hosts.h1.nic.reorder_timeout=5us", "nic.reordering=go-back-n", "nic.reordering=tolerate"),
     ("nic.reorder_timeout=5us", "nic.reordering=go-back-n", "hosts.h2.nic.reordering=tolerate"),
 ])
 def test_an_idle_key_is_named(setting, idle, read):

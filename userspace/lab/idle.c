@@ -3,6 +3,8 @@
  * Keys that only some modes read. They are not refused, because one lab is often run in several
  * modes, but a user who changes one and sees no difference must be told why.
  */
+#include <string.h>
+
 #include "base/memory.h"
 #include "lab/builder.h"
 
@@ -23,6 +25,12 @@ static bool sends_pauses(const struct lab *lab, u32 node)
 		if (port_lossless_priorities(&ports[i].settings) && !ports[i].settings.credit_bytes)
 			return true;
 	return false;
+}
+
+static bool nic_lacks_credits(const struct lab *lab, u32 node)
+{
+	return lab_is_host(lab, node) &&
+	       !lab->ports[lab->nodes[node].first_port].settings.credit_bytes;
 }
 
 static bool weighs_ports(const struct lab *lab, u32 node)
@@ -52,6 +60,8 @@ static const struct idle_rule rules[] = {
 	  { "alpha", "static", "reserved", "headroom", "xon", "xon_offset" },
 	  sends_pauses,
 	  "no class uses PFC; lossy classes take buffer.lossy, and credits take credits.buffer" },
+	{ { "switch", "pfc" }, { "quanta", "response_time" }, sends_pauses, "no class uses PFC" },
+	{ { "nic" }, { "pfc", "buffer" }, nic_lacks_credits, "the NICs use credits" },
 	{ { "switch", "load_balancing" },
 	  { "inactivity" },
 	  times_flowlets,
@@ -72,25 +82,47 @@ static bool is_read(const struct lab *lab, const struct idle_rule *rule)
 	return false;
 }
 
-void note_idle_setting(struct builder *builder)
+/* `settings` is a `switch` or `nic` block, or one that overrides it. */
+static void note_idle_in(struct builder *builder, const struct idle_rule *rule,
+			 const struct doc_node *settings)
 {
+	const struct doc_node *block =
+		rule->block[1] ? node_get(settings, rule->block[1]) : settings;
 	struct reader *reader = &builder->reader;
 
+	for (const char *const *key = rule->keys; *key && !reader->warning; key++) {
+		const struct doc_node *value = node_get(block, *key);
+		/* A running lab has been told of its older keys. */
+		bool is_new = value &&
+			      (!builder->running || value->place.revision > reader->old_revision);
+
+		if (is_new && !is_read(builder->lab, rule))
+			reader->warning = xasprintf("%s: '%s' has no effect while %s",
+						    node_place(value).text, *key, rule->because);
+	}
+}
+
+static void note_idle_in_overrides(struct builder *builder, const struct idle_rule *rule,
+				   const char *section, const char *inner)
+{
+	const struct doc_node *overrides = node_get(builder->lab->doc->root, section);
+
+	for (u32 i = 0; overrides && i < overrides->count; i++) {
+		const struct doc_node *settings = overrides->entries[i].value;
+
+		note_idle_in(builder, rule, inner ? node_get(settings, inner) : settings);
+	}
+}
+
+void note_idle_setting(struct builder *builder)
+{
 	for (const struct idle_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
-		const struct doc_node *block = node_get(builder->lab->doc->root, rule->block[0]);
-
-		if (rule->block[1])
-			block = node_get(block, rule->block[1]);
-		for (const char *const *key = rule->keys; *key && !reader->warning; key++) {
-			const struct doc_node *value = node_get(block, *key);
-			/* A running lab has been told of its older keys. */
-			bool is_new = value && (!builder->running ||
-						value->place.revision > reader->old_revision);
-
-			if (is_new && !is_read(builder->lab, rule))
-				reader->warning =
-					xasprintf("%s: '%s' has no effect while %s",
-						  node_place(value).text, *key, rule->because);
+		note_idle_in(builder, rule, node_get(builder->lab->doc->root, rule->block[0]));
+		if (!strcmp(rule->block[0], "nic")) {
+			note_idle_in_overrides(builder, rule, "hosts", "nic");
+		} else {
+			note_idle_in_overrides(builder, rule, "switches", NULL);
+			note_idle_in_overrides(builder, rule, "ports", NULL);
 		}
 	}
 }

@@ -28,6 +28,17 @@
 
 #define PREFETCH(address) ((void)0)
 
+/* BPF has no conditional move, so a choice that no branch predictor could learn uses a mask. */
+INLINE u64 is_below(u64 a, u64 b)
+{
+	u64 borrows = (s64)((~a & b) | (~(a ^ b) & (a - b))) >> 63;
+
+	OPAQUE(borrows);
+	return borrows;
+}
+
+#define choose(below, then, otherwise) ((otherwise) ^ (((otherwise) ^ (then)) & (below)))
+
 struct dp_clock clock_state;
 #define CLOCK (&clock_state)
 
@@ -64,6 +75,8 @@ struct dp_clock clock_state;
 #define NO_UNROLL
 #define OPAQUE(variable) ((void)0)
 #define PREFETCH(address) __builtin_prefetch(address)
+#define is_below(a, b) ((a) < (b))
+#define choose(below, then, otherwise) ((below) ? (then) : (otherwise))
 
 /* One process runs one offline data plane at a time. */
 static struct dp_tables bound_tables;

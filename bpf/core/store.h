@@ -63,11 +63,16 @@ RARE_ROUTINE int body_free(u32 first)
 	return 0;
 }
 
+INLINE u32 frame_body(const struct dp_frame *frame)
+{
+	return frame->flags & FRAME_BUILT ? 0 : frame->body;
+}
+
 INLINE void frame_free(u32 id, struct dp_frame *frame)
 {
 	struct dp_store *store = &CLOCK->frames;
 
-	if (UNLIKELY(frame->body))
+	if (UNLIKELY(frame_body(frame)))
 		body_free(frame->body);
 	frame->next = store->free;
 	store->free = id;
@@ -100,7 +105,7 @@ INLINE bool store_has(const struct dp_store *store, u32 count)
 RARE_ROUTINE u32 frame_clone(u32 original_id)
 {
 	const struct dp_frame *original = frame_at(original_id);
-	u32 count = original->body ? chunks_for(original->packet.bytes) : 0;
+	u32 count = frame_body(original) ? chunks_for(original->packet.bytes) : 0;
 	u32 id, from = original->body, last = 0;
 
 	if (!store_has(&CLOCK->frames, FRAMES_KEPT_BACK) || !store_has(&CLOCK->chunks, count))

@@ -22,14 +22,14 @@ ROUTINE int timer_set(u32 leaf, u64 due_ps)
 		u64 side = bounded(node, 2);
 		const struct dp_timer *rival = &pair->side[bounded(~node, 2)];
 		u64 rival_ps = rival->due_ps, rival_leaf = rival->leaf;
-		bool beaten = rival_ps < due_ps + side;
+		u64 beaten = is_below(rival_ps, due_ps + side);
 
 		pair->side[side] = (struct dp_timer){ due_ps, winner };
 		node >>= 1;
 		if (!node)
 			break;
-		due_ps = beaten ? rival_ps : due_ps;
-		winner = beaten ? rival_leaf : winner;
+		due_ps = choose(beaten, rival_ps, due_ps);
+		winner = choose(beaten, rival_leaf, winner);
 	}
 	return 0;
 }

@@ -27,16 +27,18 @@ INLINE long carrier_resize(struct flush *flush, const struct dp_frame *frame)
 	return failed;
 }
 
-INLINE long carrier_fill(struct __sk_buff *carrier, u32 id)
+INLINE long carrier_fill(struct __sk_buff *carrier, struct dp_frame *frame, struct dp_head *head)
 {
-	const struct dp_frame *frame = frame_at(id);
 	u32 bytes = frame->packet.bytes, chunk_id = frame->body;
-	const struct dp_head *head = head_at(id);
 	long failed;
 
+	if (frame->flags & FRAME_BUILT &&
+	    copy_built((void *)(long)carrier->data, (void *)(long)carrier->data_end, frame, head,
+		       true))
+		return 0;
 	failed = bpf_skb_store_bytes(carrier, 0, head->bytes, length_within(bytes, HEAD_BYTES), 0);
 	if (frame->flags & FRAME_BUILT)
-		return failed | bpf_skb_store_bytes(carrier, bytes - ICRC_BYTES, &head->trailer,
+		return failed | bpf_skb_store_bytes(carrier, bytes - ICRC_BYTES, &frame->trailer,
 						    ICRC_BYTES, 0);
 	NO_UNROLL
 	for (u32 at = HEAD_BYTES; at < MAX_FRAME_BYTES && at < bytes; at += CHUNK_BYTES) {
@@ -49,11 +51,11 @@ INLINE long carrier_fill(struct __sk_buff *carrier, u32 id)
 	return failed;
 }
 
-INLINE void wire_post(u32 port, u32 id)
+INLINE void wire_post(u32 port, u32 position)
 {
 	struct dp_wire *wire = wire_at(port);
 
-	wire->frames[bounded(wire->sent, WIRE_SLOTS)] = id;
+	wire->positions[bounded(wire->sent, WIRE_SLOTS)] = position;
 	wire->sent++;
 	CLOCK->wire_sent++;
 }
@@ -79,14 +81,16 @@ static long carrier_send(u32 position, struct flush *flush)
 {
 	struct dp_crossing *crossing = crossing_at(position);
 	struct dp_port *port = port_at(crossing->port);
+	struct dp_frame *frame = frame_at(crossing->frame);
 	long failed;
 
 	if (crossing->inbound || !goes_in_this_pass(flush, crossing, port))
 		return 0;
-	failed = carrier_resize(flush, frame_at(crossing->frame));
-	failed |= carrier_fill(flush->carrier, crossing->frame);
+	failed = carrier_resize(flush, frame);
+	failed |= carrier_fill(flush->carrier, frame,
+			       head_at(crossing_head(CLOCK, position, crossing->frame)));
 	if (port->kind == PORT_FABRIC)
-		wire_post(port->peer, crossing->frame);
+		wire_post(port->peer, position);
 	if (!failed && !bpf_clone_redirect(flush->carrier, port->ifindex, 0))
 		return 0;
 	if (port->kind == PORT_FABRIC) {

@@ -32,16 +32,54 @@ INLINE u64 length_within(u64 bytes, u64 most)
 	return bytes + 1;
 }
 
-/* Of a built frame, only the head and the trailer say anything. */
-INLINE void frame_load(load_bytes_fn load, void *context, u32 id, u32 bytes)
+/* Unaligned, which x86-64 and arm64 both allow. `bytes` is a constant. */
+INLINE void copy_words(void *to, const void *from, u32 bytes)
 {
-	const struct dp_frame *frame = frame_at(id);
-	struct dp_head *head = head_at(id);
+	UNROLL
+	for (u32 at = 0; at + 8 <= bytes; at += 8)
+		*(u64 *)(to + at) = *(const u64 *)(from + at);
+	if (bytes % 8)
+		*(u32 *)(to + bytes - 4) = *(const u32 *)(from + bytes - 4);
+}
+
+/*
+ * Copies a built frame's head and trailer to or from a packet, which costs less than two helpers
+ * do. Returns false for the few lengths that it leaves to them, and for a packet in fragments.
+ */
+INLINE bool copy_built(void *data, const void *data_end, struct dp_frame *frame,
+		       struct dp_head *head, bool to_packet)
+{
+	u32 bytes = frame->packet.bytes;
+	u32 *trailer = data + length_within(bytes - ICRC_BYTES, MAX_FRAME_BYTES);
+	void *to = to_packet ? data : head->bytes;
+	const void *from = to_packet ? head->bytes : data;
+
+	if ((void *)(trailer + 1) > data_end)
+		return false;
+	if (data + HEAD_BYTES <= data_end)
+		copy_words(to, from, HEAD_BYTES);
+	else if (data + MIN_FRAME_BYTES <= data_end && bytes <= MIN_FRAME_BYTES + ICRC_BYTES)
+		copy_words(to, from, MIN_FRAME_BYTES);
+	else
+		return false;
+	if (to_packet)
+		*trailer = frame->trailer;
+	else
+		frame->trailer = *trailer;
+	return true;
+}
+
+/* Of a built frame, only the head and the trailer say anything. */
+INLINE void frame_load(load_bytes_fn load, void *context, struct dp_frame *frame,
+		       struct dp_head *head, u32 bytes)
+{
 	u32 chunk_id = frame->body;
 
 	load(context, 0, head->bytes, length_within(bytes, HEAD_BYTES));
-	if (frame->flags & FRAME_BUILT)
-		load(context, bytes - ICRC_BYTES, &head->trailer, ICRC_BYTES);
+	if (frame->flags & FRAME_BUILT) {
+		load(context, bytes - ICRC_BYTES, &frame->trailer, ICRC_BYTES);
+		return;
+	}
 	NO_UNROLL
 	for (u32 at = HEAD_BYTES; at < MAX_FRAME_BYTES && at < bytes && chunk_id;
 	     at += CHUNK_BYTES) {
@@ -74,18 +112,19 @@ INLINE void receive_external(load_bytes_fn load, void *context, u32 edge, u32 by
 
 	if (!id)
 		return;
-	frame_load(load, context, id, bytes);
+	frame_load(load, context, frame_at(id), head_at(id), bytes);
 	edge_commit(edge, id, bytes);
 	if (__sync_lock_test_and_set(&CLOCK->agent_asleep, 0))
 		bpf_ringbuf_output(&doorbell, &ring, sizeof(ring), BPF_RB_FORCE_WAKEUP);
 }
 
 /* Anyone in the namespace can write to a veth. Length and addresses tell our frames apart. */
-INLINE bool is_expected(struct xdp_md *context, u32 id, u32 bytes)
+INLINE bool is_expected(struct xdp_md *context, const struct dp_frame *frame,
+			const struct dp_head *head, u32 bytes)
 {
 	const u16 *data = (const u16 *)(long)context->data;
-	const u16 *expected = (const u16 *)head_at(id)->bytes;
-	u32 differences = frame_at(id)->packet.bytes ^ bytes;
+	const u16 *expected = (const u16 *)head->bytes;
+	u32 differences = frame->packet.bytes ^ bytes;
 
 	if ((const void *)(data + ETH_BYTES / 2) > (const void *)(long)context->data_end)
 		return false;
@@ -101,15 +140,21 @@ INLINE bool is_expected(struct xdp_md *context, u32 id, u32 bytes)
 INLINE void receive_fabric(struct xdp_md *context, u32 port, u32 bytes)
 {
 	struct dp_wire *wire = wire_at(port);
-	u32 id = wire->frames[bounded(wire->received, WIRE_SLOTS)];
+	u32 position = wire->positions[bounded(wire->received, WIRE_SLOTS)];
+	u32 id = crossing_at(position)->frame, head_id = crossing_head(CLOCK, position, id);
+	struct dp_frame *frame = frame_at(id);
+	struct dp_head *head = head_at(head_id);
 
-	if (wire->received == wire->sent || !is_expected(context, id, bytes)) {
+	if (wire->received == wire->sent || !is_expected(context, frame, head, bytes)) {
 		__sync_fetch_and_add(drop_counter(port, DROP_STRAY), 1);
 		return;
 	}
 	wire->received++;
-	frame_load((load_bytes_fn)bpf_xdp_load_bytes, context, id, bytes);
-	frame_parse(id, bytes, MAX_FRAME_BYTES);
+	if (!(frame->flags & FRAME_BUILT) ||
+	    !copy_built((void *)(long)context->data, (void *)(long)context->data_end, frame, head,
+			false))
+		frame_load((load_bytes_fn)bpf_xdp_load_bytes, context, frame, head, bytes);
+	frame_parse(id, head_id, bytes, MAX_FRAME_BYTES);
 	/* Using the result makes it a fetching add, which is a barrier on arm64 too. */
 	bytes = __sync_fetch_and_add(&CLOCK->wire_received, 1);
 	OPAQUE(bytes);

@@ -32,9 +32,9 @@ INLINE void parse_bth(struct dp_packet *packet, const struct transport_headers *
 }
 
 /* `bytes` is how much of the IP payload lies in the head. Without ports, flows hash by address. */
-ROUTINE int parse_transport(u32 id, u32 protocol, u32 offset, u32 bytes)
+ROUTINE int parse_transport(u32 id, u32 head_id, u32 protocol, u32 offset, u32 bytes)
 {
-	const struct transport_headers *headers = head_header(head_at(id), offset);
+	const struct transport_headers *headers = head_header(head_at(head_id), offset);
 	struct dp_packet *packet = &frame_at(id)->packet;
 	u16 dest_port = 0;
 
@@ -60,10 +60,10 @@ INLINE u32 bytes_in_head(u32 offset, u32 end)
 	return end > offset ? end - offset : 0;
 }
 
-ROUTINE int parse_ipv4(u32 id, u32 offset)
+ROUTINE int parse_ipv4(u32 id, u32 head_id, u32 offset)
 {
 	struct dp_packet *packet = &frame_at(id)->packet;
-	struct dp_head *head = head_at(id);
+	struct dp_head *head = head_at(head_id);
 	const struct ipv4 *ip = head_header(head, offset);
 	u32 header_bytes = (ip->version_length & 0x0f) * 4, end = offset + SWAP16(ip->total_bytes);
 	bool fragment = SWAP16(ip->fragment) & IPV4_FRAGMENT_MASK;
@@ -83,7 +83,8 @@ ROUTINE int parse_ipv4(u32 id, u32 offset)
 	packet->destination = SWAP32(ip->destination);
 	offset += header_bytes;
 	/* All fragments of a datagram take one path, so even the first hashes without its ports. */
-	return parse_transport(id, ip->protocol, offset, fragment ? 0 : bytes_in_head(offset, end));
+	return parse_transport(id, head_id, ip->protocol, offset,
+			       fragment ? 0 : bytes_in_head(offset, end));
 }
 
 /* Hop-by-hop, routing and destination options. A fragment header ends the walk. */
@@ -92,10 +93,10 @@ INLINE bool ipv6_skips(u8 next_header)
 	return next_header == 0 || next_header == 43 || next_header == 60;
 }
 
-ROUTINE int parse_ipv6(u32 id, u32 offset)
+ROUTINE int parse_ipv6(u32 id, u32 head_id, u32 offset)
 {
 	struct dp_packet *packet = &frame_at(id)->packet;
-	struct dp_head *head = head_at(id);
+	struct dp_head *head = head_at(head_id);
 	const struct ipv6 *ip = head_header(head, offset);
 	u32 end = offset + IPV6_BYTES + SWAP16(ip->payload_bytes);
 	u8 protocol = ip->next_header;
@@ -120,7 +121,7 @@ ROUTINE int parse_ipv6(u32 id, u32 offset)
 		protocol = extension[0];
 		offset += 8 + 8 * extension[1];
 	}
-	return parse_transport(id, protocol, offset, bytes_in_head(offset, end));
+	return parse_transport(id, head_id, protocol, offset, bytes_in_head(offset, end));
 }
 
 INLINE int parse_mac_control(struct dp_packet *packet, struct dp_head *head)
@@ -164,11 +165,11 @@ INLINE bool is_vlan_type(__be16 type)
 }
 
 /* Fills in the frame's fields from its head. `bytes` is the whole frame's length. */
-ROUTINE int frame_parse(u32 id, u32 bytes, u32 max_bytes)
+ROUTINE int frame_parse(u32 id, u32 head_id, u32 bytes, u32 max_bytes)
 {
 	struct dp_frame *frame = frame_at(id);
 	struct dp_packet *packet = &frame->packet;
-	struct dp_head *head = head_at(id);
+	struct dp_head *head = head_at(head_id);
 	const struct ethernet *ethernet = head_ethernet(head);
 	__be16 type = ethernet->type;
 	u32 offset = ETH_BYTES;
@@ -189,9 +190,9 @@ ROUTINE int frame_parse(u32 id, u32 bytes, u32 max_bytes)
 	if (bytes < offset)
 		return parse_fault(packet, DROP_TRUNCATED);
 	if (type == SWAP16(ETHERTYPE_IPV4))
-		return parse_ipv4(id, offset);
+		return parse_ipv4(id, head_id, offset);
 	if (type == SWAP16(ETHERTYPE_IP6))
-		return parse_ipv6(id, offset);
+		return parse_ipv6(id, head_id, offset);
 	if (type == SWAP16(ETHERTYPE_MAC_CONTROL))
 		return parse_mac_control(packet, head);
 	/* The type is free for anyone's experiments, so only our own frames mean credit by it. */

@@ -17,10 +17,10 @@ INLINE u32 crc_shift(const struct dp_crc_shift *shift, u32 crc)
 }
 
 /* The payload is zeros, so it costs one table step for each bit that is set in its length. */
-ROUTINE u32 icrc_of(u32 id, u32 offset, u32 header_bytes, u32 zero_bytes)
+ROUTINE u32 icrc_of(u32 head_id, u32 offset, u32 header_bytes, u32 zero_bytes)
 {
 	const struct dp_crc_shift *word_shift = crc_shift_at(0);
-	const u32 *words = (const u32 *)(head_at(id)->bytes + ETH_BYTES +
+	const u32 *words = (const u32 *)(head_at(head_id)->bytes + ETH_BYTES +
 					 (offset > ETH_BYTES ? VLAN_BYTES : 0));
 	u32 crc = ICRC_SEED;
 
@@ -119,10 +119,11 @@ INLINE void render_transport(const struct dp_packet *packet, struct transport_he
 }
 
 /* Writes all of a built RoCE or stream packet but the fields that change on the way. */
-ROUTINE int render_built(u32 id)
+ROUTINE int render_built(u32 id, u32 head_id)
 {
-	const struct dp_packet *packet = &frame_at(id)->packet;
-	struct dp_head *head = head_at(id);
+	struct dp_frame *frame = frame_at(id);
+	const struct dp_packet *packet = &frame->packet;
+	struct dp_head *head = head_at(head_id);
 	bool ipv6 = packet->flags & PACKET_IPV6;
 	u32 udp_offset = packet->ip_offset + (ipv6 ? IPV6_BYTES : IPV4_BYTES);
 	u32 payload_offset = udp_offset + UDP_BYTES + BTH_BYTES + extension_bytes(packet->opcode);
@@ -140,7 +141,9 @@ ROUTINE int render_built(u32 id)
 	else
 		render_ipv4(packet, head_header(head, packet->ip_offset));
 	render_transport(packet, headers, packet->bytes - udp_offset);
-	head->trailer = icrc_of(id, packet->ip_offset, payload_offset - packet->ip_offset,
+	if (!(frame->flags & FRAME_RENDERED))
+		frame->trailer =
+			icrc_of(head_id, packet->ip_offset, payload_offset - packet->ip_offset,
 				packet->bytes - ICRC_BYTES - payload_offset);
 	headers->udp_checksum = 0;
 	headers->ecn_qp = SWAP32(packet->dest_qp | (packet->opcode == OP_CNP ? BTH_BECN : 0));
@@ -173,20 +176,21 @@ INLINE void head_clear(struct dp_head *head)
 	__builtin_memset(__builtin_assume_aligned(head, 8), 0, 8 + HEAD_BYTES);
 }
 
-RARE_ROUTINE int frame_render(u32 id, u32 port_index)
+RARE_ROUTINE int frame_render(u32 id, u32 head_id, u32 port_index)
 {
 	struct dp_frame *frame = frame_at(id);
-	struct dp_head *head = head_at(id);
-	bool blank = !(frame->flags & (FRAME_RENDERED | FRAME_ADDRESSED));
+	struct dp_head *head = head_at(head_id);
+	bool written = frame->flags & FRAME_RENDERED && !CLOCK->lends_heads;
+	bool blank = !written && !(frame->flags & FRAME_ADDRESSED);
 	bool ip = frame->packet.kind <= PACKET_IP;
 
 	if (blank)
 		head_clear(head);
 	if (blank || frame->flags & FRAME_ROUTED)
 		render_addresses(head, port_at(port_index));
-	if (!(frame->flags & FRAME_RENDERED)) {
+	if (!written) {
 		if (ip)
-			render_built(id);
+			render_built(id, head_id);
 		else
 			render_link_control(&frame->packet, head);
 	}

@@ -86,7 +86,7 @@ RARE_ROUTINE int tag_push(u32 id)
 	for (int i = HEAD_HALVES - 1; i >= TAG_HALF + 2; i--)
 		halves[i] = halves[i - 2];
 	halves[TAG_HALF] = SWAP16(ETHERTYPE_8021Q);
-	chunk = frame->body;
+	chunk = frame_body(frame);
 	NO_UNROLL
 	for (int i = 0; i < MAX_CHUNKS && chunk; i++) {
 		carry = chunk_shift_on(chunk, carry);
@@ -101,7 +101,7 @@ RARE_ROUTINE int tag_pop(u32 id)
 {
 	struct dp_frame *frame = frame_at(id);
 	u16 *halves = (u16 *)head_at(id)->bytes;
-	u32 chunk = frame->body, carry = chunk_at(chunk)->words[0];
+	u32 chunk = frame_body(frame), carry = chunk_at(chunk)->words[0];
 
 	NO_UNROLL
 	for (int i = TAG_HALF; i < HEAD_HALVES - 2; i++)

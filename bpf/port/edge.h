@@ -55,7 +55,7 @@ RARE_ROUTINE u32 edge_claim(u32 edge_index, u32 bytes)
 /* Hands a claimed frame, its bytes now in place, to the tick. */
 INLINE void edge_commit(u32 edge_index, u32 id, u32 bytes)
 {
-	frame_parse(id, bytes, port_at(edge_at(edge_index)->port)->max_frame_bytes);
+	frame_parse(id, id, bytes, port_at(edge_at(edge_index)->port)->max_frame_bytes);
 	ATOMIC_WRITE(&frame_at(id)->staged, 1);
 }
 

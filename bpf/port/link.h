@@ -79,7 +79,7 @@ ROUTINE int link_send(u32 index, u32 id)
 		CLOCK->spent_frames = id;
 	}
 	if (CLOCK->wired) {
-		frame_render(id, index);
+		frame_render(id, crossing_head(CLOCK, CLOCK->outbox_count, id), index);
 		link_list(index, id, CLOCK->now_ps, false);
 	}
 	return 0;

@@ -44,6 +44,7 @@ struct dp_clock {
 	/* While set, real hosts' RoCE reaches their NICs at once, and awaits COMMAND_RELEASE. */
 	bool hold_new_qps;
 	bool bypass_open; /* see BYPASS_PORTS */
+	bool lends_heads; /* see crossing_head() */
 	struct dp_store frames, chunks;
 	/* Where the timer tree's three ranges of leaves lie. */
 	u32 port_timers, port_timers_end, slow_timers, qp_timers;
@@ -81,10 +82,21 @@ struct dp_crossing {
 	bool deferred; /* to the second pass over the outbox */
 };
 
-/* The frames that a fabric port is about to receive, in order. tc writes, and XDP reads. */
+/*
+ * Which head holds the bytes of the frame at this position of the outbox. Where every frame is a
+ * built one, its fields say all there is to say. It then has a head only while it crosses a link,
+ * which keeps the heads in cache and spares three quarters of the memory.
+ */
+static inline __attribute__((always_inline)) u32 crossing_head(const struct dp_clock *state,
+							       u32 position, u32 frame)
+{
+	return state->lends_heads ? position : frame;
+}
+
+/* Where in the outbox a fabric port's next frames stand, in order. tc writes, and XDP reads. */
 struct dp_wire {
 	u32 sent, received;
-	u32 frames[WIRE_SLOTS];
+	u8 positions[WIRE_SLOTS];
 };
 
 /* An external port's staging ring, made of frames and chunks that are set aside for it. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * How a frame is stored. The logic reads and changes only its parsed fields. Its bytes are kept
- * beside them, and are brought up to date when it goes on a wire.
+ * beside them, and are brought up to date when it goes on a wire. See also crossing_head().
  */
 #pragma once
 
@@ -60,7 +60,7 @@ struct dp_packet {
 /* What travels beside the wire, because a veth cannot carry it. */
 enum frame_flag {
 	FRAME_BUILT = 0x01,	/* made here, so all between its head and its trailer is zero */
-	FRAME_RENDERED = 0x02,	/* its head holds bytes */
+	FRAME_RENDERED = 0x02,	/* it has had its bytes, and so has its trailer */
 	FRAME_ADDRESSED = 0x04, /* not yet rendered, but its MAC and IPv6 addresses are in place */
 	FRAME_ROUTED = 0x08,	/* takes new MAC addresses as it leaves */
 	FRAME_CORRUPT = 0x10,	/* its FCS is wrong */
@@ -75,7 +75,10 @@ struct dp_frame {
 		u32 staged; /* in a staging ring: non-zero once it is whole */
 	};
 	u32 buffer_bytes; /* whole cells */
-	u32 body;	  /* the first chunk of a real frame that is longer than its head */
+	union {
+		u32 body;    /* the first chunk of a real frame that is longer than its head */
+		u32 trailer; /* the last four bytes of a built frame */
+	};
 	u16 in_port;
 	u8 priority;
 	u8 flags;
@@ -87,10 +90,9 @@ _Static_assert(sizeof(struct dp_frame) == 64, "a frame fills one cache line");
 #define HEAD_BYTES 128
 
 struct dp_head {
-	u32 trailer; /* the last four bytes of a built frame */
-	u16 align;   /* puts the IP header on a word boundary */
+	u16 align; /* puts the IP header on a word boundary */
 	/* The slack lets the verifier see that a header at any offset below HEAD_BYTES fits. */
-	u8 bytes[HEAD_BYTES + 58];
+	u8 bytes[HEAD_BYTES + 62];
 };
 
 #define CHUNK_BYTES 512

@@ -37,7 +37,7 @@
 	X(messages, message_at, struct dp_message)                                                 \
 	X(requests, request_at, struct dp_request)                                                 \
 	X(frames, frame_at, struct dp_frame)                                                       \
-	X(heads, head_at, struct dp_head) /* by frame */                                           \
+	X(heads, head_at, struct dp_head) /* by frame, or see crossing_head() */                   \
 	X(chunks, chunk_at, struct dp_chunk)                                                       \
 	X(crc_shifts, crc_shift_at, struct dp_crc_shift)                                           \
 	X(commands, command_at, struct command)                                                    \

@@ -91,7 +91,8 @@ static void take_report(struct agent *agent, const struct report *report)
 	if (report->kind == REPORT_UNRESOLVED) {
 		neighbours_ask(agent, report->port);
 	} else if (report->kind == REPORT_PUNTED) {
-		u32 length = tables_read_frame(agent->fabric->tables, report->message, bytes);
+		u32 length = tables_read_frame(agent->fabric->tables, report->message,
+					       report->message, bytes);
 		CLEANUP(freep) u8 *exact = memcpy(xcalloc(length, 1), bytes, length);
 		struct letter letter = letter_read(report->port, exact, length);
 

@@ -75,11 +75,11 @@ static void a_connectx_cnp_is_rebuilt_from_its_fields(void **state)
 	(void)state;
 	bound_tables = *rig->fabric->tables;
 	memcpy(head_at(1)->bytes, known.bytes, known.length);
-	frame_parse(1, known.length, MAX_FRAME_BYTES);
+	frame_parse(1, 1, known.length, MAX_FRAME_BYTES);
 	frame_at(1)->flags = FRAME_BUILT;
-	frame_render(1, 0);
+	frame_render(1, 1, 0);
 	assert_memory_equal(head_at(1)->bytes + 12, known.bytes + 12, known.length - 12 - 4);
-	assert_memory_equal(&head_at(1)->trailer, known.bytes + known.length - 4, 4);
+	assert_memory_equal(&frame_at(1)->trailer, known.bytes + known.length - 4, 4);
 }
 
 static void the_icrc_is_right_at_every_payload_length(void **state)
@@ -94,9 +94,9 @@ static void the_icrc_is_right_at_every_payload_length(void **state)
 		*frame_at(1) = (struct dp_frame){ .flags = FRAME_BUILT,
 						  .packet = { bytes, .opcode = OP_WRITE_MIDDLE,
 							      .ip_offset = ETH_BYTES } };
-		frame_render(1, 0);
+		frame_render(1, 1, 0);
 		memcpy(frame.bytes, head_at(1)->bytes, HEAD_BYTES);
-		memcpy(frame.bytes + bytes - 4, &head_at(1)->trailer, 4);
+		memcpy(frame.bytes + bytes - 4, &frame_at(1)->trailer, 4);
 		assert_true(frame_icrc_is_valid(frame.bytes, bytes));
 	}
 }

@@ -98,8 +98,9 @@ static void on_report(struct service *service, struct agent *agent, const struct
 		neighbours_ask(agent, report->port);
 	if (report->kind != REPORT_PUNTED || !report->message)
 		return;
-	letter = letter_read(report->port, bytes,
-			     tables_read_frame(agent->fabric->tables, report->message, bytes));
+	letter = letter_read(
+		report->port, bytes,
+		tables_read_frame(agent->fabric->tables, report->message, report->message, bytes));
 	if (letter.type == ETHERTYPE_LLDP)
 		receive_lldp((struct attach_service *)service, agent, &letter);
 	else

@@ -30,5 +30,3 @@ struct engine_ops {
 
 /* What tables of these sizes take when all of them are in use. */
 u64 tables_bytes(const struct dp_sizes *sizes);
-/* Unmaps those that are mapped, but not the clock. */
-void tables_unmap(struct dp_tables *tables);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "engine/offline.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,9 +11,12 @@
 
 /* About a millisecond of work, after which the agent looks for Ctrl-C and requests. */
 #define EVENTS_PER_TICK 32768
+#define HUGE_PAGE_BYTES (2UL << 20)
 
 struct offline_engine {
 	struct engine engine;
+	void *arena; /* holds every table */
+	size_t arena_bytes;
 	struct lookahead lookahead;
 	u64 warm_until_ps;
 	u32 warm_events; /* how many more events the last look ahead has served */
@@ -50,7 +54,9 @@ static int offline_tick(struct engine *engine, bool many, struct error *err)
 
 static void offline_free(struct engine *engine)
 {
-	tables_unmap(&engine->tables);
+	struct offline_engine *offline = (struct offline_engine *)engine;
+
+	munmap(offline->arena, offline->arena_bytes);
 	free(engine->tables.clock);
 	free(engine);
 }
@@ -61,49 +67,42 @@ static const struct engine_ops offline_ops = {
 	.free = offline_free,
 };
 
-static void *map_zeros(size_t bytes, bool *failed)
+/* Sets each table on cache lines of its own, from `start` on. Returns where the last one ends. */
+static uintptr_t place_tables(struct dp_tables *tables, uintptr_t start)
 {
-	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	*failed |= memory == MAP_FAILED;
-	return memory == MAP_FAILED ? NULL : memory;
+#define PLACE_TABLE(name, accessor, type)                                                          \
+	tables->name = (type *)start;                                                              \
+	start += ((size_t)tables->sizes.name * sizeof(type) + 63) & ~63ULL;
+	FOR_EACH_TABLE(PLACE_TABLE)
+#undef PLACE_TABLE
+	return start;
 }
 
-/* A large fabric's hops land all over these tables, and would each miss the TLB several times. */
-static void use_huge_pages(const struct dp_tables *tables)
-{
-#define ADVISE(name)                                                                               \
-	madvise(tables->name, tables->sizes.name * sizeof(*tables->name), MADV_HUGEPAGE)
-	ADVISE(ports);
-	ADVISE(queues);
-	ADVISE(groups);
-	ADVISE(frames);
-	ADVISE(timers);
-	ADVISE(qps);
-#undef ADVISE
-}
-
+/*
+ * A large fabric's hops land all over its tables, and would each miss the TLB several times. Most
+ * tables are smaller than a huge page, so they get them only by sharing one mapping.
+ */
 struct engine *offline_engine_new(const struct dp_sizes *sizes, struct error *err)
 {
-	struct engine *engine = xcalloc(1, sizeof(struct offline_engine));
-	bool failed = false;
+	struct offline_engine *offline = xcalloc(1, sizeof(*offline));
+	struct engine *engine = &offline->engine;
 
+	engine->tables.sizes = *sizes;
+	offline->arena_bytes = place_tables(&engine->tables, 0) + HUGE_PAGE_BYTES;
+	offline->arena = mmap(NULL, offline->arena_bytes, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (offline->arena == MAP_FAILED) {
+		fail_errno(err, "cannot reserve address space for the fabric");
+		free(offline);
+		return NULL;
+	}
+	madvise(offline->arena, offline->arena_bytes, MADV_HUGEPAGE);
+	place_tables(&engine->tables,
+		     ((uintptr_t)offline->arena + HUGE_PAGE_BYTES - 1) & -HUGE_PAGE_BYTES);
 	engine->ops = &offline_ops;
 	engine->doorbell_fd = -1;
-	engine->tables.sizes = *sizes;
 	engine->tables.clock = xcalloc(1, sizeof(struct dp_clock));
-#define MAP_TABLE(name, accessor, type)                                                            \
-	engine->tables.name = map_zeros((size_t)sizes->name * sizeof(type), &failed);
-	FOR_EACH_TABLE(MAP_TABLE)
-#undef MAP_TABLE
-	if (!failed) {
-		use_huge_pages(&engine->tables);
-		return engine;
-	}
-	fail_errno(err, "cannot reserve address space for the fabric");
-	offline_free(engine);
-	return NULL;
+	return engine;
 }
 
 static void fill_frame(u32 id, const u8 *bytes, u32 length)
@@ -134,7 +133,7 @@ u32 tables_store_frame(const struct dp_tables *tables, const u8 *bytes, u32 leng
 	fill_frame(id, bytes, length);
 	frame_at(id)->flags = FRAME_RENDERED;
 	frame_at(id)->priority = priority;
-	frame_parse(id, length, MAX_FRAME_BYTES);
+	frame_parse(id, id, length, MAX_FRAME_BYTES);
 	return id;
 }
 
@@ -151,15 +150,16 @@ bool tables_stage_frame(const struct dp_tables *tables, u32 edge, const u8 *byte
 	return true;
 }
 
-u32 tables_read_frame(const struct dp_tables *tables, u32 id, u8 bytes[MAX_FRAME_BYTES])
+u32 tables_read_frame(const struct dp_tables *tables, u32 id, u32 head_id,
+		      u8 bytes[MAX_FRAME_BYTES])
 {
 	const struct dp_frame *frame = &tables->frames[id];
 	u32 length = frame->packet.bytes, at = min_u64(length, HEAD_BYTES);
 
-	memcpy(bytes, tables->heads[id].bytes, at);
+	memcpy(bytes, tables->heads[head_id].bytes, at);
 	if (frame->flags & FRAME_BUILT) {
 		memset(bytes + at, 0, length - at);
-		memcpy(bytes + length - ICRC_BYTES, &tables->heads[id].trailer, ICRC_BYTES);
+		memcpy(bytes + length - ICRC_BYTES, &frame->trailer, ICRC_BYTES);
 		return length;
 	}
 	for (u32 chunk = frame->body; at < length; at += CHUNK_BYTES) {

@@ -17,4 +17,5 @@ bool tables_stage_frame(const struct dp_tables *tables, u32 edge, const u8 *byte
 u32 tables_store_frame(const struct dp_tables *tables, const u8 *bytes, u32 length, u8 priority);
 
 /* Copies out the bytes of a frame in the outbox, and gives their number. */
-u32 tables_read_frame(const struct dp_tables *tables, u32 id, u8 bytes[MAX_FRAME_BYTES]);
+u32 tables_read_frame(const struct dp_tables *tables, u32 id, u32 head_id,
+		      u8 bytes[MAX_FRAME_BYTES]);

@@ -134,7 +134,11 @@ int programs_map_tables(const struct programs *programs, struct dp_tables *table
 
 void programs_unmap_tables(struct dp_tables *tables)
 {
-	tables_unmap(tables);
+#define UNMAP_TABLE(name, accessor, type)                                                          \
+	if (tables->name)                                                                          \
+		munmap(tables->name, (size_t)tables->sizes.name * sizeof(type));
+	FOR_EACH_TABLE(UNMAP_TABLE)
+#undef UNMAP_TABLE
 	if (tables->clock)
 		munmap(tables->clock, sizeof(struct dp_clock));
 }

@@ -181,9 +181,13 @@ static void pass_on_frames(const struct fabric *fabric)
 	const struct dp_tables *tables = fabric->tables;
 	u8 bytes[MAX_FRAME_BYTES];
 
-	for (u32 i = 0; i < tables->clock->outbox_count; i++)
-		fabric->on_frame(fabric->frame_context, &tables->outbox[i], bytes,
-				 tables_read_frame(tables, tables->outbox[i].frame, bytes));
+	for (u32 i = 0; i < tables->clock->outbox_count; i++) {
+		u32 id = tables->outbox[i].frame;
+
+		fabric->on_frame(
+			fabric->frame_context, &tables->outbox[i], bytes,
+			tables_read_frame(tables, id, crossing_head(tables->clock, i, id), bytes));
+	}
 }
 
 int fabric_advance(struct fabric *fabric, u64 limit_ps, struct error *err)

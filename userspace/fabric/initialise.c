@@ -52,6 +52,7 @@ static void start_clock(const struct dp_tables *tables, const struct layout *lay
 	state->port_timers_end = 3U << layout->port_timer_levels;
 	state->slow_timers = 3U << layout->slow_timer_levels;
 	state->qp_timers = state->slow_timers + tables->sizes.ports;
+	state->lends_heads = !layout->edge_count;
 	state->builtin_qps = layout->builtin_qps;
 	for (u32 pair = 0; pair < tables->sizes.timers; pair++)
 		tables->timers[pair].side[0].due_ps = tables->timers[pair].side[1].due_ps =

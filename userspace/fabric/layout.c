@@ -147,7 +147,7 @@ static void plan_storage(struct layout *layout, const struct lab *lab, enum engi
 	layout->staged_frames = layout->edge_count <= 16 ? 8192 : 1024;
 	layout->staged_chunks = 4 * layout->staged_frames;
 	layout->sizes.frames = layout->frames + layout->edge_count * layout->staged_frames;
-	layout->sizes.heads = layout->sizes.frames;
+	layout->sizes.heads = layout->edge_count ? layout->sizes.frames : OUTBOX_SLOTS;
 	layout->sizes.chunks = layout->chunks + layout->edge_count * layout->staged_chunks;
 }
 

@@ -13,6 +13,11 @@ MODE = "switch.load_balancing.mode="
     ("switch.load_balancing.inactivity=1us", MODE + "spray", MODE + "letflow"),
     ("switch.load_balancing.queue_weight=1", MODE + "letflow", MODE + "flowlet"),
     ("switch.pfc.quanta=1000", "switch.credits=on", "switch.credits=off"),
+    ("switch.priorities.3.buffer.headroom=90KB", "switch.pfc=off", "switch.pfc=on"),
+    ("switch.priorities={1..2: {buffer: {xon: 5KB}}}", "switch.pfc=on", "switch.pfc.priorities=2"),
+    ("switch.priorities.3.buffer.alpha=1", "switch.credits=on", "switch.pfc=off"),
+    ("ports.sw1-p1.priorities.6.weight=5", "seed=1", "switch.priorities.6.strict=off"),
+    ("switch.trust=pcp", "seed=1", "switch.trust=dscp"),
     ("nic.buffer=1MB", "switch.credits=on", "switch.credits=off"),
     ("ports.sw1-p1.buffer.alpha=1", "switch.pfc=off", "switch.pfc=on"),
     ("switches.sw1.load_balancing.inactivity=1us", MODE + "spray", MODE + "flowlet"),
@@ -22,3 +27,10 @@ MODE = "switch.load_balancing.mode="
 def test_an_idle_key_is_named(setting, idle, read):
     assert "has no effect while" in harness.run_text(star(2), setting, idle).stderr
     assert harness.run_text(star(2), setting, read).stderr == ""
+
+
+@pytest.mark.parametrize("setting", ["switch.trust=pcp", "switch.pcp_map={3: 4}"])
+def test_tags_matter_only_with_real_hosts(setting, tmp_path):
+    check = ["check", harness.write_lab(tmp_path, star(2)), "--set", setting]
+    assert "untagged frames" in harness.rocelab(*check).stderr
+    assert harness.rocelab(*check, "--set", "hosts.h1.kind=linux").stderr == ""

@@ -15,6 +15,14 @@ struct idle_rule {
 	const char *because;
 };
 
+/* The same for the keys under `priorities.N`. */
+struct class_rule {
+	const char *block;
+	const char *keys[4];
+	bool (*is_read_by)(const struct port_settings *port, u32 priority);
+	const char *because;
+};
+
 static bool sends_pauses(const struct lab *lab, u32 node)
 {
 	const struct lab_port *ports = &lab->ports[lab->nodes[node].first_port];
@@ -55,7 +63,48 @@ static bool has_real_hosts(const struct lab *lab, u32 node)
 	       (lab_is_host(lab, node) && lab->nodes[node].host_kind != HOST_BUILTIN);
 }
 
+/* `trust: dscp` is what built-in hosts get anyway. */
+static bool trusts_as_told(const struct lab *lab, u32 node)
+{
+	(void)node;
+	for (u32 port = 0; port < lab->port_count; port++)
+		if (lab->ports[port].settings.trust_pcp)
+			return lab_has_real_hosts(lab);
+	return true;
+}
+
+static bool class_pauses(const struct port_settings *port, u32 priority)
+{
+	return port->classes[priority].lossless && !port->credit_bytes;
+}
+
+static bool class_lacks_credits(const struct port_settings *port, u32 priority)
+{
+	return !port->classes[priority].lossless || !port->credit_bytes;
+}
+
+static bool class_is_weighted(const struct port_settings *port, u32 priority)
+{
+	return !port->classes[priority].strict;
+}
+
+static const struct class_rule class_rules[] = {
+	{ "buffer",
+	  { "headroom", "xon", "xon_offset" },
+	  class_pauses,
+	  "that priority does not use PFC" },
+	{ "buffer",
+	  { "alpha", "static", "reserved" },
+	  class_lacks_credits,
+	  "that priority uses credits, and so takes credits.buffer" },
+	{ NULL, { "weight" }, class_is_weighted, "that priority is strict" },
+};
+
+#define UNTAGGED "all hosts are built in: they send untagged frames, which go by DSCP"
+
 static const struct idle_rule rules[] = {
+	{ { "switch" }, { "trust" }, trusts_as_told, UNTAGGED },
+	{ { "switch" }, { "pcp_map" }, has_real_hosts, UNTAGGED },
 	{ { "switch", "buffer" },
 	  { "alpha", "static", "reserved", "headroom", "xon", "xon_offset" },
 	  sends_pauses,
@@ -82,47 +131,91 @@ static bool is_read(const struct lab *lab, const struct idle_rule *rule)
 	return false;
 }
 
-/* `settings` is a `switch` or `nic` block, or one that overrides it. */
-static void note_idle_in(struct builder *builder, const struct idle_rule *rule,
-			 const struct doc_node *settings)
+static bool is_read_in_class(const struct lab *lab, const struct class_rule *rule, u64 priorities)
 {
-	const struct doc_node *block =
-		rule->block[1] ? node_get(settings, rule->block[1]) : settings;
-	struct reader *reader = &builder->reader;
+	for (u32 port = 0; port < lab->port_count; port++)
+		for (u32 priority = 0; priority < PRIORITIES; priority++)
+			if (priorities >> priority & 1 &&
+			    !lab_is_host(lab, lab->ports[port].node) &&
+			    rule->is_read_by(&lab->ports[port].settings, priority))
+				return true;
+	return false;
+}
 
-	for (const char *const *key = rule->keys; *key && !reader->warning; key++) {
-		const struct doc_node *value = node_get(block, *key);
-		/* A running lab has been told of its older keys. */
-		bool is_new = value &&
-			      (!builder->running || value->place.revision > reader->old_revision);
+/* The first of these keys that the block gives. A running lab has been told of its older keys. */
+static const char *first_new_key(const struct builder *builder, const struct doc_node *block,
+				 const char *const *keys)
+{
+	for (; *keys && !builder->reader.warning; keys++) {
+		const struct doc_node *value = node_get(block, *keys);
 
-		if (is_new && !is_read(builder->lab, rule))
-			reader->warning = xasprintf("%s: '%s' has no effect while %s",
-						    node_place(value).text, *key, rule->because);
+		if (value &&
+		    (!builder->running || value->place.revision > builder->reader.old_revision))
+			return *keys;
+	}
+	return NULL;
+}
+
+static void warn(struct builder *builder, const struct doc_node *block, const char *key,
+		 const char *because)
+{
+	builder->reader.warning = xasprintf("%s: '%s' has no effect while %s",
+					    node_place(node_get(block, key)).text, key, because);
+}
+
+static void note_idle_in_class(struct builder *builder, const struct doc_entry *class)
+{
+	for (const struct class_rule *rule = class_rules;
+	     rule < class_rules + ARRAY_SIZE(class_rules); rule++) {
+		const struct doc_node *block =
+			rule->block ? node_get(class->value, rule->block) : class->value;
+		const char *key = first_new_key(builder, block, rule->keys);
+		u64 priorities;
+
+		if (key &&
+		    !parse_number_set(class->key->text, PRIORITIES - 1, &priorities,
+				      builder->err) &&
+		    !is_read_in_class(builder->lab, rule, priorities))
+			warn(builder, block, key, rule->because);
 	}
 }
 
-static void note_idle_in_overrides(struct builder *builder, const struct idle_rule *rule,
-				   const char *section, const char *inner)
+/* `settings` is a block of this `kind`, `switch` or `nic`, or one that overrides it. */
+static void note_idle_in(struct builder *builder, const char *kind, const struct doc_node *settings)
+{
+	const struct doc_node *classes = node_get(settings, "priorities");
+
+	for (const struct idle_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
+		const struct doc_node *block =
+			rule->block[1] ? node_get(settings, rule->block[1]) : settings;
+		const char *key = first_new_key(builder, block, rule->keys);
+
+		if (key && !strcmp(rule->block[0], kind) && !is_read(builder->lab, rule))
+			warn(builder, block, key, rule->because);
+	}
+	for (u32 i = 0; classes && i < classes->count; i++)
+		note_idle_in_class(builder, &classes->entries[i]);
+}
+
+static void note_idle_in_overrides(struct builder *builder, const char *kind, const char *section)
 {
 	const struct doc_node *overrides = node_get(builder->lab->doc->root, section);
 
 	for (u32 i = 0; overrides && i < overrides->count; i++) {
 		const struct doc_node *settings = overrides->entries[i].value;
 
-		note_idle_in(builder, rule, inner ? node_get(settings, inner) : settings);
+		note_idle_in(builder, kind,
+			     strcmp(kind, "nic") ? settings : node_get(settings, kind));
 	}
 }
 
 void note_idle_setting(struct builder *builder)
 {
-	for (const struct idle_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
-		note_idle_in(builder, rule, node_get(builder->lab->doc->root, rule->block[0]));
-		if (!strcmp(rule->block[0], "nic")) {
-			note_idle_in_overrides(builder, rule, "hosts", "nic");
-		} else {
-			note_idle_in_overrides(builder, rule, "switches", NULL);
-			note_idle_in_overrides(builder, rule, "ports", NULL);
-		}
-	}
+	const struct doc_node *root = builder->lab->doc->root;
+
+	note_idle_in(builder, "switch", node_get(root, "switch"));
+	note_idle_in_overrides(builder, "switch", "switches");
+	note_idle_in_overrides(builder, "switch", "ports");
+	note_idle_in(builder, "nic", node_get(root, "nic"));
+	note_idle_in_overrides(builder, "nic", "hosts");
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A tick, in steps small enough for bpf_loop(): tick_begin(), tick_chore() until it returns 0, then
- * tick_event() until it returns 0. The engine then moves the frames in the outbox.
+ * tick_event() until it returns 0. The engine then renders and moves the frames in the outbox.
  *
  * Where a tick ends depends on the engine, so nothing in the logic may depend on it.
  */
@@ -85,7 +85,7 @@ RARE_ROUTINE int take_from_edge(u32 edge_index)
 /* Edges take turns, and have half the outbox, so that a flood cannot stop the clock. */
 INLINE bool take_from_edges(void)
 {
-	if (CLOCK->idle_edges >= CLOCK->edge_count || CLOCK->outbox_count >= OUTBOX_SLOTS / 2)
+	if (CLOCK->idle_edges >= CLOCK->edge_count || CLOCK->outbox_count >= BATCH_SLOTS / 2)
 		return false;
 	CLOCK->edge_cursor = (CLOCK->edge_cursor + 1) % CLOCK->edge_count;
 	CLOCK->idle_edges = take_from_edge(CLOCK->edge_cursor) ? 0 : CLOCK->idle_edges + 1;

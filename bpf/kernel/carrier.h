@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Sending: rewrites the tick's carrier as each frame of the outbox, and sends a clone of it. */
+/* Sending: rewrites the tick's carrier as each frame of a batch, and sends a clone of it. */
 #pragma once
 
 #include "kernel/devices.h"
@@ -51,11 +51,11 @@ INLINE long carrier_fill(struct __sk_buff *carrier, struct dp_frame *frame, stru
 	return failed;
 }
 
-INLINE void wire_post(u32 port, u32 position)
+INLINE void wire_post(u32 port, u32 slot)
 {
 	struct dp_wire *wire = wire_at(port);
 
-	wire->positions[bounded(wire->sent, WIRE_SLOTS)] = position;
+	wire->slots[bounded(wire->sent, WIRE_SLOTS)] = slot;
 	wire->sent++;
 	CLOCK->wire_sent++;
 }
@@ -67,19 +67,19 @@ INLINE void wire_post(u32 port, u32 position)
 INLINE bool goes_in_this_pass(const struct flush *flush, struct dp_crossing *crossing,
 			      struct dp_port *port)
 {
-	u8 stamp = CLOCK->ticks;
+	u8 stamp = CLOCK->batching.batches;
 
 	if (!flush->short_pass)
 		return crossing->deferred;
 	if (frame_at(crossing->frame)->packet.bytes > HEAD_BYTES)
-		port->deferring_tick = stamp;
-	crossing->deferred = port->deferring_tick == stamp;
+		port->deferring_batch = stamp;
+	crossing->deferred = port->deferring_batch == stamp;
 	return !crossing->deferred;
 }
 
-static long carrier_send(u32 position, struct flush *flush)
+static long carrier_send(u32 slot, struct flush *flush)
 {
-	struct dp_crossing *crossing = crossing_at(position);
+	struct dp_crossing *crossing = batch_at(slot);
 	struct dp_port *port = port_at(crossing->port);
 	struct dp_frame *frame = frame_at(crossing->frame);
 	long failed;
@@ -88,9 +88,9 @@ static long carrier_send(u32 position, struct flush *flush)
 		return 0;
 	failed = carrier_resize(flush, frame);
 	failed |= carrier_fill(flush->carrier, frame,
-			       head_at(crossing_head(CLOCK, position, crossing->frame)));
+			       head_at(crossing_head(CLOCK, slot, crossing->frame)));
 	if (port->kind == PORT_FABRIC)
-		wire_post(port->peer, position);
+		wire_post(port->peer, slot);
 	if (!failed && !bpf_clone_redirect(flush->carrier, port->ifindex, 0))
 		return 0;
 	if (port->kind == PORT_FABRIC) {

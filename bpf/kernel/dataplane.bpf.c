@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The kernel engine's programs: XDP receives, and tc queues and transmits. */
+#include "kernel/batch.h"
 #include "kernel/carrier.h"
 #include "kernel/relay.h"
 #include "tick.h"
@@ -46,14 +47,20 @@ int rocelab_tick(struct __sk_buff *carrier)
 	struct flush flush = { carrier, .short_pass = true };
 
 	/* The veths nearly always deliver before the next carrier, but not every time. */
-	if (CLOCK->stopped || CLOCK->fault ||
-	    ATOMIC_READ(&CLOCK->wire_received) != CLOCK->wire_sent)
+	if (CLOCK->fault || ATOMIC_READ(&CLOCK->wire_received) != CLOCK->wire_sent)
 		return TC_ACT_STOLEN;
-	tick_begin();
-	bpf_loop(MAX_CHORES, chore_step, NULL, 0);
-	bpf_loop(MAX_EVENTS, event_step, NULL, 0);
-	bpf_loop(CLOCK->outbox_count, carrier_send, &flush, 0);
+	if (!CLOCK->batching.unsent) {
+		if (CLOCK->stopped)
+			return TC_ACT_STOLEN;
+		tick_begin();
+		bpf_loop(MAX_CHORES, chore_step, NULL, 0);
+		bpf_loop(MAX_EVENTS + 2 * CLOCK->outbox_slots, event_step, NULL, 0);
+		CLOCK->batching.unsent = CLOCK->outbox_count;
+		CLOCK->batching.cursor = 0;
+	}
+	batch_fill();
+	bpf_loop(CLOCK->batching.count, carrier_send, &flush, 0);
 	flush.short_pass = false;
-	bpf_loop(CLOCK->outbox_count, carrier_send, &flush, 0);
+	bpf_loop(CLOCK->batching.count, carrier_send, &flush, 0);
 	return TC_ACT_STOLEN;
 }

@@ -140,8 +140,8 @@ INLINE bool is_expected(struct xdp_md *context, const struct dp_frame *frame,
 INLINE void receive_fabric(struct xdp_md *context, u32 port, u32 bytes)
 {
 	struct dp_wire *wire = wire_at(port);
-	u32 position = wire->positions[bounded(wire->received, WIRE_SLOTS)];
-	u32 id = crossing_at(position)->frame, head_id = crossing_head(CLOCK, position, id);
+	u32 slot = wire->slots[bounded(wire->received, WIRE_SLOTS)];
+	u32 id = batch_at(slot)->frame, head_id = crossing_head(CLOCK, slot, id);
 	struct dp_frame *frame = frame_at(id);
 	struct dp_head *head = head_at(head_id);
 

@@ -199,3 +199,10 @@ RARE_ROUTINE int frame_render(u32 id, u32 head_id, u32 port_index)
 	frame->flags = (frame->flags | FRAME_RENDERED) & ~(FRAME_ROUTED | FRAME_ADDRESSED);
 	return 0;
 }
+
+INLINE void crossing_render(const struct dp_crossing *crossing, u32 slot)
+{
+	if (!crossing->inbound)
+		frame_render(crossing->frame, crossing_head(CLOCK, slot, crossing->frame),
+			     crossing->port);
+}

@@ -30,9 +30,18 @@ ROUTINE int link_expect(u32 index, u32 id)
 /* Lists a frame for the engine to move, and holds the clock short of its arrival until then. */
 RARE_ROUTINE int link_list(u32 index, u32 id, u64 time_ps, u32 inbound)
 {
-	*crossing_at(CLOCK->outbox_count++) = (struct dp_crossing){ time_ps, id, index, inbound };
+	struct dp_port *port = port_at(index);
+	u32 position = CLOCK->outbox_count++;
+
+	*crossing_at(position) =
+		(struct dp_crossing){ time_ps, id, .port = index, .inbound = inbound };
+	if (CLOCK->outbox_slots > BATCH_SLOTS) {
+		if (port->last_crossing)
+			crossing_at(port->last_crossing - 1)->same_link = position;
+		port->last_crossing = position + 1;
+	}
 	CLOCK->horizon_ps = min_u64(CLOCK->horizon_ps, frame_at(id)->due_ps);
-	if (CLOCK->outbox_count == OUTBOX_SLOTS)
+	if (CLOCK->outbox_count == CLOCK->outbox_slots)
 		CLOCK->horizon_ps = 0;
 	return 0;
 }
@@ -78,10 +87,8 @@ ROUTINE int link_send(u32 index, u32 id)
 		frame->next = CLOCK->spent_frames;
 		CLOCK->spent_frames = id;
 	}
-	if (CLOCK->wired) {
-		frame_render(id, crossing_head(CLOCK, CLOCK->outbox_count, id), index);
+	if (CLOCK->wired)
 		link_list(index, id, CLOCK->now_ps, false);
-	}
 	return 0;
 }
 

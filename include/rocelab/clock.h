@@ -4,8 +4,10 @@
 
 #include <rocelab/frame.h>
 
-/* Below a veth's receive ring of 256, which all of one tick's frames might share. */
-#define OUTBOX_SLOTS 240
+/* What one carrier sends: below a veth's receive ring of 256, which all of them might share. */
+#define BATCH_SLOTS 240
+/* A tick keeps its CPU from all else, so it must end within milliseconds. */
+#define MAX_OUTBOX_SLOTS 16384
 #define WIRE_SLOTS 256
 /* How far ahead of the clock an external port's frames are taken from its staging ring. */
 #define EDGE_AHEAD_BYTES 262144
@@ -33,6 +35,15 @@ struct dp_store {
 	u32 in_use;
 };
 
+/* How far the kernel engine is with sending the outbox. */
+struct dp_batching {
+	u32 unsent;
+	u32 cursor;    /* all before this position are taken */
+	u32 same_link; /* the position to take next, if not 0 */
+	u32 count;     /* in the present batch */
+	u32 batches;
+};
+
 struct dp_clock {
 	u64 now_ps;
 	u64 limit_ps;	/* the agent's: only events before it are handled */
@@ -49,7 +60,9 @@ struct dp_clock {
 	/* Where the timer tree's three ranges of leaves lie. */
 	u32 port_timers, port_timers_end, slow_timers, qp_timers;
 	u32 builtin_qps;
+	u32 outbox_slots; /* the agent's: more than a batch only if it will not read the outbox */
 	u32 outbox_count, report_count;
+	struct dp_batching batching;
 	u32 command_count, commands_done;
 	u32 edge_count, edge_cursor, idle_edges;
 	u32 attachment_count;
@@ -77,26 +90,28 @@ struct dp_timer_pair {
 struct dp_crossing {
 	u64 time_ps;
 	u32 frame;
+	u32 same_link; /* the position of the link's next frame, or 0 */
 	u16 port;
+	bool taken;    /* into a batch */
 	bool inbound;  /* came in through an external port */
-	bool deferred; /* to the second pass over the outbox */
+	bool deferred; /* to the second pass over its batch */
 };
 
 /*
- * Which head holds the bytes of the frame at this position of the outbox. Where every frame is a
+ * Which head holds the bytes of the frame in this slot of the batch. Where every frame is a
  * built one, its fields say all there is to say. It then has a head only while it crosses a link,
  * which keeps the heads in cache and spares three quarters of the memory.
  */
 static inline __attribute__((always_inline)) u32 crossing_head(const struct dp_clock *state,
-							       u32 position, u32 frame)
+							       u32 slot, u32 frame)
 {
-	return state->lends_heads ? position : frame;
+	return state->lends_heads ? slot : frame;
 }
 
-/* Where in the outbox a fabric port's next frames stand, in order. tc writes, and XDP reads. */
+/* Where in the batch a fabric port's next frames stand, in order. tc writes, and XDP reads. */
 struct dp_wire {
 	u32 sent, received;
-	u8 positions[WIRE_SLOTS];
+	u8 slots[WIRE_SLOTS];
 };
 
 /* An external port's staging ring, made of frames and chunks that are set aside for it. */

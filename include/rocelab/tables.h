@@ -43,6 +43,7 @@
 	X(commands, command_at, struct command)                                                    \
 	X(reports, report_at, struct report)                                                       \
 	X(outbox, crossing_at, struct dp_crossing)                                                 \
+	X(batch, batch_at, struct dp_crossing)                                                     \
 	X(wires, wire_at, struct dp_wire) /* by receiving port */                                  \
 	X(edges, edge_at, struct dp_edge)
 

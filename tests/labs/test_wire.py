@@ -9,10 +9,10 @@ from pytest import approx
 from scapy.contrib.roce import BTH
 from scapy.layers.inet import IP
 from scapy.layers.l2 import Ether
-from scapy.utils import RawPcapNgReader
+from scapy.utils import RawPcapNgReader, RawPcapReader
 
 import harness
-from arithmetic import flow, star
+from arithmetic import flow, leaf_spine, star
 
 # Pauses, marks, CNPs, padding, a lone short packet, NAKs and plain UDP, in a few thousand frames.
 BUSY = star(4, flow("h1..h2", "h3", "300001B"), flow("h3", "h1", "5B"),
@@ -129,3 +129,44 @@ def test_tcpdump_sees_pause_frames_leave_a_live_port(tmp_path):
     assert "0101 0008 0000 0000 0000 ffff 0000" in shown
     links = json.loads(subprocess.check_output(["ip", "-n", namespace, "-j", "link"]))
     assert all("xdp" in link for link in links if re.search(r"-p\d", link["ifname"]))
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("hosts", [2, 80])
+def test_tcpdump_sees_whole_frames_of_every_length(hosts, tmp_path):
+    """One carrier becomes each frame in turn, so nothing of the last may show in the next."""
+    sizes = [*range(1, 80, 3), 1000, 1025, 5000, 4200, 30]
+    said = harness.rocelab("up", harness.write_lab(tmp_path, star(hosts, mtu=4096))).stdout
+    namespace, path = re.search(r"namespace (\S+)\.", said)[1], tmp_path / "seen.pcap"
+    frames = sum(-(-size // 4096) for size in sizes)
+    command = ["ip", "netns", "exec", namespace, "tcpdump", "-c", str(frames), "-Q", "out", "-i",
+               "sw1-p2", "-w", "-"]
+    with path.open("wb") as file, subprocess.Popen(command, stdout=file,
+                                                   stderr=subprocess.PIPE) as tcpdump:
+        try:
+            assert b"listening" in tcpdump.stderr.readline()
+            harness.rocelab("pace", "pause")
+            for size in sizes:
+                harness.rocelab("traffic", "start", json.dumps(flow("h1", "h2", f"{size}B")))
+            harness.rocelab("pace", "continue")
+            assert tcpdump.wait(60) == 0
+        finally:
+            tcpdump.kill()
+    payload_bytes = 0
+    for raw, _ in RawPcapReader(str(path)):
+        frame = Ether(raw)
+        payload = raw[70 if frame[BTH].opcode in (6, 10) else 54:-4]
+        payload_bytes += len(payload) - frame[BTH].padcount
+        frame[BTH].icrc = frame[IP].chksum = None
+        assert bytes(frame) == raw and not any(payload)
+    assert payload_bytes == sum(sizes)
+
+
+@pytest.mark.root
+def test_a_large_fabric_sends_link_by_link_with_the_same_result():
+    lab = leaf_spine(8, 4, 8, {"pattern": "permutation", "size": "500KB"}, link={"delay": "5us"},
+                     switch={"buffer": {"static": "30KB"}, "ecn": {"kmin": "20KB", "kmax": "60KB"}})
+    kernel, offline = (harness.run(lab, engine=engine) for engine in ("kernel", "offline"))
+    assert harness.repeatable(kernel) == harness.repeatable(offline)
+    assert kernel["totals"]["pause_frames"] and kernel["totals"]["cnps"]
+    assert kernel["totals"]["frame_hops"] > 240 * kernel["run"]["ticks"]

@@ -30,8 +30,8 @@ struct kernel_engine {
 	struct ring_buffer *doorbell;
 	int doorbell_map_fd;
 	int carrier_fd;
-	u32 batch;   /* how many carriers to send at once: about as many as were last of use */
-	u32 unheard; /* batches in a row that ran no tick */
+	u32 carriers; /* how many to send at once: about as many as were last of use */
+	u32 unheard;  /* how often in a row carriers did nothing */
 };
 
 static int await_delivery(const struct dp_clock *state, struct error *err)
@@ -51,22 +51,45 @@ static int await_delivery(const struct dp_clock *state, struct error *err)
 	return 0;
 }
 
+static int send_carriers(struct kernel_engine *kernel, u32 count, struct error *err)
+{
+	const struct dp_clock *state = kernel->engine.tables.clock;
+	u32 batches_before = state->batching.batches;
+
+	if (carriers_send(kernel->carrier_fd, count, err) || await_delivery(state, err))
+		return -1;
+	if (state->batching.batches != batches_before)
+		kernel->unheard = 0;
+	else if (!state->fault && ++kernel->unheard > MAX_UNHEARD)
+		return fail(err, "the clock device no longer runs its tc program");
+	return 0;
+}
+
+/* Sends what is left of the outbox, with no carrier over to begin another tick. */
+static int drain_outbox(struct kernel_engine *kernel, struct error *err)
+{
+	const struct dp_clock *state = kernel->engine.tables.clock;
+
+	while (state->batching.unsent && !state->fault) {
+		u32 batches = (state->batching.unsent + BATCH_SLOTS - 1) / BATCH_SLOTS;
+
+		if (send_carriers(kernel, min_u64(batches, MAX_CARRIERS), err))
+			return -1;
+	}
+	return 0;
+}
+
 static int kernel_tick(struct engine *engine, bool many, struct error *err)
 {
 	struct kernel_engine *kernel = (struct kernel_engine *)engine;
 	const struct dp_clock *state = engine->tables.clock;
-	u64 ticks_before = state->ticks;
+	u32 batches_before = state->batching.batches;
 
-	if (carriers_send(kernel->carrier_fd, many ? kernel->batch : 1, err))
+	if (send_carriers(kernel, many ? kernel->carriers : 1, err))
 		return -1;
-	if (state->ticks == ticks_before && !state->stopped && !state->fault &&
-	    state->wire_received == state->wire_sent && ++kernel->unheard > MAX_UNHEARD)
-		return fail(err, "the clock device no longer runs its tc program");
-	if (state->ticks != ticks_before)
-		kernel->unheard = 0;
-	kernel->batch = state->stopped ? max_u64(state->ticks - ticks_before, 1)
-				       : min_u64(2 * kernel->batch, MAX_CARRIERS);
-	return await_delivery(state, err);
+	kernel->carriers = state->stopped ? max_u64(state->batching.batches - batches_before, 1)
+					  : min_u64(2 * kernel->carriers, MAX_CARRIERS);
+	return drain_outbox(kernel, err);
 }
 
 static void kernel_clear_doorbell(struct engine *engine)
@@ -146,7 +169,7 @@ static int kernel_start(struct kernel_engine *kernel, struct runtime *runtime, b
 	kernel->carrier_fd = clock_device_open(err);
 	if (kernel->carrier_fd < 0)
 		return -1;
-	return await_delivery(kernel->engine.tables.clock, err);
+	return await_delivery(kernel->engine.tables.clock, err) ? -1 : drain_outbox(kernel, err);
 }
 
 static struct engine *kernel_open(const struct dp_sizes *sizes, struct runtime *runtime,
@@ -157,7 +180,7 @@ static struct engine *kernel_open(const struct dp_sizes *sizes, struct runtime *
 	kernel->engine.ops = &kernel_ops;
 	kernel->engine.tables.sizes = *sizes;
 	kernel->engine.doorbell_fd = kernel->doorbell_map_fd = kernel->carrier_fd = -1;
-	kernel->batch = 1;
+	kernel->carriers = 1;
 	if (!kernel_start(kernel, runtime, resume, err))
 		return &kernel->engine;
 	kernel_free(&kernel->engine);

@@ -49,6 +49,8 @@ static int offline_tick(struct engine *engine, bool many, struct error *err)
 	while (tick_chore())
 		;
 	run_events((struct offline_engine *)engine);
+	for (u32 position = 0; position < CLOCK->outbox_count; position++)
+		crossing_render(crossing_at(position), position);
 	return 0;
 }
 

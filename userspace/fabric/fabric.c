@@ -198,6 +198,7 @@ int fabric_advance(struct fabric *fabric, u64 limit_ps, struct error *err)
 	/* No event may come between commands that were given at one time. */
 	state->limit_ps = fabric->backlog_count ? state->now_ps : max_u64(limit_ps, state->now_ps);
 	state->wired = fabric->always_wired || fabric->on_frame;
+	state->outbox_slots = fabric->on_frame ? BATCH_SLOTS : fabric->tables->sizes.outbox;
 	state->outbox_count = 0;
 	state->stopped = false;
 	if (fabric->engine->ops->tick(fabric->engine, !fabric->on_frame, err))

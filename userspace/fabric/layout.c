@@ -147,7 +147,7 @@ static void plan_storage(struct layout *layout, const struct lab *lab, enum engi
 	layout->staged_frames = layout->edge_count <= 16 ? 8192 : 1024;
 	layout->staged_chunks = 4 * layout->staged_frames;
 	layout->sizes.frames = layout->frames + layout->edge_count * layout->staged_frames;
-	layout->sizes.heads = layout->edge_count ? layout->sizes.frames : OUTBOX_SLOTS;
+	layout->sizes.heads = layout->edge_count ? layout->sizes.frames : BATCH_SLOTS;
 	layout->sizes.chunks = layout->chunks + layout->edge_count * layout->staged_chunks;
 }
 
@@ -212,7 +212,12 @@ int layout_plan(struct layout *layout, const struct lab *lab, const struct routi
 	sizes->crc_shifts = CRC_SHIFTS;
 	sizes->commands = COMMAND_SLOTS;
 	sizes->reports = REPORT_SLOTS;
-	sizes->outbox = OUTBOX_SLOTS;
+	sizes->batch = BATCH_SLOTS;
+	/* Where a batch holds few frames for each link, a longer outbox lets them go together. */
+	sizes->outbox =
+		engine == ENGINE_KERNEL && !layout->edge_count && lab->port_count > BATCH_SLOTS / 2
+			? MAX_OUTBOX_SLOTS
+			: BATCH_SLOTS;
 	/* A map cannot be empty. */
 #define AT_LEAST_ONE(name, accessor, type) sizes->name += !sizes->name;
 	FOR_EACH_TABLE(AT_LEAST_ONE)

@@ -171,3 +171,14 @@ def test_report_refuses_what_is_not_a_recording(tmp_path, text, words):
         (tmp_path / "recording.json").write_text(text)
     assert words in harness.rocelab("report", tmp_path, status=2).stderr
     assert not (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize("damage", [lambda values: values.append(1), lambda values: values.pop(),
+                                    lambda values: values.insert(0, str(values.pop()))])
+def test_report_refuses_a_series_that_is_not_a_number_for_each_sample(tmp_path, damage):
+    save(tmp_path)
+    path = tmp_path / "recording.json"
+    recording = json.loads(path.read_text())
+    damage(next(iter(recording["series"]["queues"]["list"][0]["values"].values())))
+    path.write_text(json.dumps(recording))
+    assert "not a whole recording" in harness.rocelab("report", tmp_path, status=2).stderr

@@ -107,14 +107,40 @@ json_t *recording_topology(const struct lab *lab)
 	return json_pack("{so so}", "nodes", nodes, "ports", ports);
 }
 
+/* A page would draw anything else as a gap or a zero. Null is a sample that is not known. */
+static bool holds_numbers(const json_t *list, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!json_is_number(json_array_get(list, i)) &&
+		    !json_is_null(json_array_get(list, i)))
+			return false;
+	return json_is_array(list) && json_array_size(list) == count;
+}
+
+static bool series_are_whole(const json_t *list, size_t samples)
+{
+	json_t *series, *column;
+	const char *name;
+	size_t i;
+
+	json_array_foreach(list, i, series)
+		json_object_foreach(json_object_get(series, "values"), name, column)
+			if (!holds_numbers(column, samples))
+				return false;
+	return true;
+}
+
 static bool is_whole(json_t *recording)
 {
+	json_t *edges = json_object_get(recording, "edges_ns"), *part;
 	const char *name;
-	json_t *part;
 
+	if (!holds_numbers(edges, json_array_size(edges)))
+		return false;
 	for (u32 kind = 0; kind < SERIES_KINDS; kind++)
-		if (json_unpack(recording, "{s{s{s[]}}}", "series", series_kind_names[kind],
-				"list"))
+		if (json_unpack(recording, "{s{s{so}}}", "series", series_kind_names[kind], "list",
+				&part) ||
+		    !json_is_array(part) || !series_are_whole(part, json_array_size(edges) - 1))
 			return false;
 	return !json_unpack(recording, "{ss s[] s{s[] s[]} s[] s[] s[] s{} s{} s[] s[] s[] so}",
 			    "name", &name, "edges_ns", "topology", "nodes", "ports", "busy",

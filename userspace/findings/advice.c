@@ -42,14 +42,22 @@ static bool suggest_headroom(struct inquiry *inquiry)
 		       "it makes room for all that is in flight when a pause is sent");
 }
 
-static json_t *lossless_setting(u32 priorities)
+static json_t *lossless_setting(const char *block, u32 priorities)
 {
 	char list[2 * PRIORITIES + 1], *end = list;
 
 	for (u32 priority = 0; priority < PRIORITIES; priority++)
 		if (priorities & BIT(priority))
 			end += sprintf(end, ",%u", priority);
-	return json_sprintf("switch.pfc.priorities=[%s]", list + 1);
+	return json_sprintf("%s.pfc.priorities=[%s]", block, list + 1);
+}
+
+static bool suggest_obeying(struct inquiry *inquiry)
+{
+	return inquiry->unobeyed_priorities &&
+	       suggest(inquiry,
+		       json_pack("[o]", lossless_setting("nic", inquiry->unobeyed_priorities)),
+		       "a class is lossless only if its senders stop when they are asked to");
 }
 
 static bool suggest_lossless(struct inquiry *inquiry)
@@ -59,13 +67,14 @@ static bool suggest_lossless(struct inquiry *inquiry)
 	if (!inquiry->has_root || !inquiry_queue(inquiry, inquiry->root)->limit_drops ||
 	    !total(inquiry, "roce_in_lossy_class") || !total(inquiry, "retransmitted_packets"))
 		return false;
-	return suggest(inquiry,
-		       json_pack("[o]", lossless_setting(port_lossless_priorities(settings) |
-							 BIT(inquiry->root.priority))),
-		       port_lossless_priorities(settings)
-			       ? "the drops were in a class that PFC does not protect; or give "
-				 "RoCE the DSCP of the class that it does"
-			       : "PFC pauses the senders instead of dropping their frames");
+	return suggest(
+		inquiry,
+		json_pack("[o]", lossless_setting("switch", port_lossless_priorities(settings) |
+								    BIT(inquiry->root.priority))),
+		port_lossless_priorities(settings)
+			? "the drops were in a class that PFC does not protect; or give "
+			  "RoCE the DSCP of the class that it does"
+			: "PFC pauses the senders instead of dropping their frames");
 }
 
 static bool suggest_spraying(struct inquiry *inquiry)
@@ -137,7 +146,7 @@ static bool suggest_buffer(struct inquiry *inquiry)
 void explain_what_to_try(struct inquiry *inquiry)
 {
 	static bool (*const gravest_first[])(struct inquiry *) = {
-		suggest_watchdog, suggest_headroom, suggest_lossless,
+		suggest_watchdog, suggest_headroom, suggest_obeying, suggest_lossless,
 		suggest_spraying, suggest_ecn,	    suggest_buffer,
 	};
 

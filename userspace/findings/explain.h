@@ -17,6 +17,7 @@ struct inquiry {
 	json_t *findings;
 	/* What has been found so far, for explain_what_to_try(). */
 	bool has_root, has_collision, lacks_headroom;
+	u32 unobeyed_priorities; /* the lossless ones of a port whose NIC ignored a pause */
 	struct place root, collision;
 };
 

@@ -2,6 +2,7 @@
 /* Findings that the data plane's counters give exactly: the first signal, and headroom. */
 #include "base/units.h"
 #include "findings/explain.h"
+#include "lab/attach.h"
 #include "lab/headroom.h"
 
 static double earliness_of_mark(const struct inquiry *inquiry, struct place place)
@@ -108,6 +109,11 @@ void explain_headroom(struct inquiry *inquiry)
 		    inquiry_port_name(inquiry, place.port), group->drop_frames,
 		    plural(group->drop_frames));
 	if (!lab->ports[peer].settings.classes[place.priority].lossless) {
+		u32 sender = lab->ports[peer].node;
+
+		if (lab_is_host(lab, sender) && !lab_lacks_nic(lab, sender))
+			inquiry->unobeyed_priorities =
+				port_lossless_priorities(&lab->ports[place.port].settings);
 		json_set_text(finding, "cause", "pause_ignored");
 		finding_say(finding, "No headroom would do: %s does not obey PFC in priority %u.",
 			    inquiry_port_name(inquiry, peer), place.priority);

@@ -117,9 +117,10 @@ def shift(side, size, hosts="all"):
             "traffic": [{"pattern": "shift", "by": side, "size": size, "hosts": hosts}]}
 
 
-def hop_cost_ratio(lab, baseline):
-    return statistics.median(hop_ns(page.run(lab)) / hop_ns(page.run(baseline))
-                             for _ in range(ROUNDS))
+def hop_cost_ratio(lab, baseline, engine="offline"):
+    return statistics.median(
+        hop_ns(page.run(lab, engine=engine)) / hop_ns(page.run(baseline, engine=engine))
+        for _ in range(ROUNDS))
 
 
 def poisson(duration):
@@ -139,6 +140,10 @@ def growth():
     mostly_idle["traffic"][0]["by"] = 4
     table.add("The same with 16 of the 1024 hosts sending",
               f"{hop_cost_ratio(mostly_idle, small):.2f}×", "", "")
+    if os.geteuid() == 0:
+        ratio = hop_cost_ratio(shift(32, "200KB"), shift(4, "5MB"), "kernel")
+        table.add("Cost for a frame, 1024 hosts to 16, on the kernel engine", f"{ratio:.2f}×",
+                  "at most 2×", table.verdict(ratio <= 2))
     bursts = shift(4, "2MB")
     bursts["traffic"][0].update(repeat=10, gap="1ms")
     pauses = {**bursts, "traffic": [{**bursts["traffic"][0], "gap": "1h"}]}

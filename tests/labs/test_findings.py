@@ -141,13 +141,14 @@ def test_lossless_drops_are_put_down_to_their_cause(setting, cause):
     (INCAST, ("switch.ecn=off", "switch.pfc=off"), "drops"),
     (INCAST, ("switch.ecn=off", "nic.pfc=off"), "drops"),
     (INCAST, ("switch.ecn=off", "nic.pfc.priorities=[4]"), "drops"),
+    (INCAST, ("switch.ecn=off", "hosts.h1..h2.nic.pfc=off"), "drops"),
     (INCAST, ("switch.ecn=off", "traffic.0.dscp=0"), "drops"),
     (INCAST, ("switch.buffer.lossy.alpha=1/16", "traffic.0.transport=udp", "traffic.0.dscp=0",
               "traffic.0.size=500KB", "traffic.0.rate=100Gbps"), "drops"),
     (SHIFT, ("traffic.0.size=2MB",), "ecn_marked"),
     (PAIRS, ("events=[{at: 10us, for: 2ms, host: h5, pause_storm: on}]",), "paused_ns"),
-], ids=["ecn", "kmin", "dcqcn", "headroom", "pfc", "nic", "nic-class", "class", "buffer",
-        "spray", "watchdog"])
+], ids=["ecn", "kmin", "dcqcn", "headroom", "pfc", "nic", "nic-class", "hosts", "class",
+        "buffer", "spray", "watchdog"])
 def test_following_the_suggestion_halves_the_trouble(lab, settings, total):
     before = harness.run(lab, *settings)
     suggestion, = found(before, "suggestion")

@@ -2,6 +2,9 @@
 /* The setting to try next. It is an experiment that the findings point to, and no promise. */
 #include "findings/explain.h"
 
+#include "base/memory.h"
+#include "lab/tree.h"
+
 /* Each of `settings`, which it takes over, is a KEY=VALUE for --set. */
 static bool suggest(struct inquiry *inquiry, json_t *settings, const char *reason)
 {
@@ -52,11 +55,25 @@ static json_t *lossless_setting(const char *block, u32 priorities)
 	return json_sprintf("%s.pfc.priorities=[%s]", block, list + 1);
 }
 
+/* A host's own `pfc` overrides the general one, so each place that gives one is changed. */
 static bool suggest_obeying(struct inquiry *inquiry)
 {
-	return inquiry->unobeyed_priorities &&
-	       suggest(inquiry,
-		       json_pack("[o]", lossless_setting("nic", inquiry->unobeyed_priorities)),
+	const struct doc_node *root = inquiry->lab->doc->root, *hosts = node_get(root, "hosts");
+	u32 priorities = inquiry->unobeyed_priorities;
+	json_auto_t *settings = json_array();
+
+	if (!priorities)
+		return false;
+	if (node_get(node_get(root, "nic"), "pfc"))
+		json_array_append_new(settings, lossless_setting("nic", priorities));
+	for (u32 i = 0; hosts && i < hosts->count; i++) {
+		CLEANUP(freep) char *block = xasprintf("hosts.%s.nic", hosts->entries[i].key->text);
+
+		if (node_get(node_get(hosts->entries[i].value, "nic"), "pfc"))
+			json_array_append_new(settings, lossless_setting(block, priorities));
+	}
+	return json_array_size(settings) &&
+	       suggest(inquiry, json_incref(settings),
 		       "a class is lossless only if its senders stop when they are asked to");
 }
 

@@ -178,7 +178,7 @@ static int check_memory(const struct layout *layout, enum engine_kind engine, st
 	u64 available_bytes = machine_available_bytes();
 
 	if (engine == ENGINE_OFFLINE)
-		resident.frames = resident.heads = resident.wires = resident.flowlets = 0;
+		resident.frames = resident.heads = resident.wires = 0;
 	if (tables_bytes(&resident) <= available_bytes)
 		return 0;
 	return refuse(err, "this lab needs %s of memory, and the machine has %s free; %s",

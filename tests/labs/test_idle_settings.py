@@ -17,6 +17,8 @@ MODE = "switch.load_balancing.mode="
     ("switch.priorities={1..2: {buffer: {xon: 5KB}}}", "switch.pfc=on", "switch.pfc.priorities=2"),
     ("switch.priorities.3.buffer.alpha=1", "switch.credits=on", "switch.pfc=off"),
     ("ports.sw1-p1.priorities.6.weight=5", "seed=1", "switch.priorities.6.strict=off"),
+    ("switch.priorities.6.weight=5", "seed=1", "nic.priorities.6.strict=off"),
+    ("nic.priorities.3.weight=5", "nic.priorities.3.strict=on", "nic.priorities.3.strict=off"),
     ("switch.trust=pcp", "seed=1", "switch.trust=dscp"),
     ("nic.buffer=1MB", "switch.credits=on", "switch.credits=off"),
     ("ports.sw1-p1.buffer.alpha=1", "switch.pfc=off", "switch.pfc=on"),

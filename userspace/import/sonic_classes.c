@@ -268,7 +268,9 @@ static void read_scheduler(struct sonic_switch *sw, struct sonic_port *port, u32
 			     "a queue without a scheduler or weight is DWRR, with weight 1");
 	if (type == WRR)
 		note_not_modelled(sw->import, "WRR's counting of packets: weights share bytes");
-	json_set_count(port->settings, weight, sonic_number(&sw->db, entry, "weight", 1, 100, 1));
+	if (type != STRICT || sonic_has(entry, "weight"))
+		json_set_count(port->settings, weight,
+			       sonic_number(&sw->db, entry, "weight", 1, 100, 1));
 	json_set_flag(port->settings, strict, type == STRICT);
 }
 

@@ -131,12 +131,18 @@ static bool is_read(const struct lab *lab, const struct idle_rule *rule)
 	return false;
 }
 
-static bool is_read_in_class(const struct lab *lab, const struct class_rule *rule, u64 priorities)
+/* A NIC inherits the scheduling of the port that it faces, but not its buffer. */
+static bool may_take(const struct lab *lab, u32 port, const struct class_rule *rule, bool of_nic)
+{
+	return lab_is_host(lab, lab->ports[port].node) ? !rule->block : !of_nic;
+}
+
+static bool is_read_in_class(const struct lab *lab, const struct class_rule *rule, u64 priorities,
+			     bool of_nic)
 {
 	for (u32 port = 0; port < lab->port_count; port++)
 		for (u32 priority = 0; priority < PRIORITIES; priority++)
-			if (priorities >> priority & 1 &&
-			    !lab_is_host(lab, lab->ports[port].node) &&
+			if (priorities >> priority & 1 && may_take(lab, port, rule, of_nic) &&
 			    rule->is_read_by(&lab->ports[port].settings, priority))
 				return true;
 	return false;
@@ -163,7 +169,7 @@ static void warn(struct builder *builder, const struct doc_node *block, const ch
 					    node_place(node_get(block, key)).text, key, because);
 }
 
-static void note_idle_in_class(struct builder *builder, const struct doc_entry *class)
+static void note_idle_in_class(struct builder *builder, const struct doc_entry *class, bool of_nic)
 {
 	for (const struct class_rule *rule = class_rules;
 	     rule < class_rules + ARRAY_SIZE(class_rules); rule++) {
@@ -175,7 +181,7 @@ static void note_idle_in_class(struct builder *builder, const struct doc_entry *
 		if (key &&
 		    !parse_number_set(class->key->text, PRIORITIES - 1, &priorities,
 				      builder->err) &&
-		    !is_read_in_class(builder->lab, rule, priorities))
+		    !is_read_in_class(builder->lab, rule, priorities, of_nic))
 			warn(builder, block, key, rule->because);
 	}
 }
@@ -194,7 +200,7 @@ static void note_idle_in(struct builder *builder, const char *kind, const struct
 			warn(builder, block, key, rule->because);
 	}
 	for (u32 i = 0; classes && i < classes->count; i++)
-		note_idle_in_class(builder, &classes->entries[i]);
+		note_idle_in_class(builder, &classes->entries[i], !strcmp(kind, "nic"));
 }
 
 static void note_idle_in_overrides(struct builder *builder, const char *kind, const char *section)

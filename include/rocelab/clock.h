@@ -6,8 +6,8 @@
 
 /* What one carrier sends: below a veth's receive ring of 256, which all of them might share. */
 #define BATCH_SLOTS 240
-/* A tick keeps its CPU from all else, so it must end within milliseconds. */
-#define MAX_OUTBOX_SLOTS 16384
+/* A tick keeps its CPU from all else, and this many frames take it some tens of milliseconds. */
+#define MAX_OUTBOX_SLOTS 65536
 #define WIRE_SLOTS 256
 /* How far ahead of the clock an external port's frames are taken from its staging ring. */
 #define EDGE_AHEAD_BYTES 262144

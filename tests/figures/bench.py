@@ -167,7 +167,7 @@ def scale():
 
     def add(name, result, most_gib, also=True):
         run = result["run"]
-        # The maps are resident whether or not this process has touched them.
+        # The maps and veths are resident whether or not this process has touched them.
         used = run["peak_rss_bytes"] + (run["fixed_memory_bytes"] or 0)
         table.add(name, run["engine"], f"{result['totals']['frame_hops'] / 1e6:.1f} M",
                   f"{run['cpu_s']:.0f} s", f"{used / GIB:.2f} GiB", f"under {most_gib} GiB",

@@ -263,17 +263,20 @@ def test_flow_records_are_kept_in_a_private_file_with_no_name(tmp_path):
 
 
 @root
-@pytest.mark.parametrize("command", [("up",), ("run", "-o", "out", "--pcap", "out/run.pcapng"),
-                                     ("run", "--engine", "offline")])
-def test_a_lab_too_large_for_its_cgroup_is_refused_before_it_is_made(tmp_path, runtime, command):
-    """In a mount namespace of its own, the command is shown a group with 10 of 100 MB left."""
+@pytest.mark.parametrize("command, free_mb", [
+    (("up",), 10), (("run", "-o", "out", "--pcap", "out/run.pcapng"), 10),
+    (("run", "--engine", "offline"), 10),
+    (("run",), 900)])  # room for the maps, but not for 64 pages on each of 2592 veths
+def test_a_lab_too_large_for_its_cgroup_is_refused_before_it_is_made(tmp_path, runtime, command,
+                                                                     free_mb):
+    """In a mount namespace of its own, the command is shown a group with so much left."""
     script = ("mount -t tmpfs mock /sys/fs/cgroup && (cd /sys/fs/cgroup && "
-              "echo 100000000 >memory.max && echo 95000000 >memory.current && "
+              f"echo {free_mb + 90}000000 >memory.max && echo 95000000 >memory.current && "
               'printf "active_file 2000000\\ninactive_file 3000000\\n" >memory.stat) && exec "$@"')
     path = write_lab(tmp_path, {"topology": {"kind": "fat-tree", "k": 12}})
     done = subprocess.run(["unshare", "--mount", "sh", "-c", script, "-", harness.BINARY, *command,
                            path], capture_output=True, text=True, cwd=tmp_path, timeout=120)
-    assert done.returncode == 2 and "has 10 MB free" in done.stderr, done.stderr
+    assert done.returncode == 2 and f"has {free_mb} MB free" in done.stderr, done.stderr
     assert os.listdir(tmp_path) == ["lab.yaml"]
     assert_nothing_left(runtime)
 

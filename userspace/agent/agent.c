@@ -99,7 +99,7 @@ static int build(struct agent *agent, struct error *err)
 	if (plan_tables(agent, &plan, err) || check_engine(lab, agent->options.engine, err) ||
 	    perftest_check(lab, err) || (kernel && claim_machine(agent, err)))
 		return -1;
-	agent->fixed_bytes = kernel ? tables_bytes(&plan.layout.sizes) : 0;
+	agent->fixed_bytes = plan.layout.fixed_bytes;
 	agent->fabric = fabric_new(&plan, lab, agent->runtime, err);
 	if (!agent->fabric)
 		return -1;
@@ -126,7 +126,7 @@ static int rebuild(struct agent *agent, struct error *err)
 
 	if (plan_tables(agent, &plan, err))
 		return -1;
-	agent->fixed_bytes = tables_bytes(&plan.layout.sizes);
+	agent->fixed_bytes = plan.layout.fixed_bytes;
 	agent->fabric = fabric_resume(&plan, agent->runtime, err);
 	if (!agent->fabric || agent_wake_on(agent, agent->fabric->engine->doorbell_fd, err))
 		return -1;

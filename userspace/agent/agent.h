@@ -57,7 +57,7 @@ struct agent {
 	u64 traffic_end_ps; /* NEVER_PS while traffic runs */
 	u64 drain_ps;	    /* when next to see whether the last frames have left */
 	enum ending ending;
-	u64 fixed_bytes; /* of the kernel engine's tables */
+	u64 fixed_bytes; /* of the kernel engine's tables and veths */
 	u64 started_wall_ns, setup_wall_ns, setup_cpu_ns;
 
 	struct service **services;

@@ -23,7 +23,8 @@ static void announce(const struct agent *agent)
 		printf("%s carries on from %s of fabric time.\n", name,
 		       format_time(agent_now_ps(agent)).text);
 	else
-		printf("%s is up, at a dilation of %g and with %s of maps. Its links are in the "
+		printf("%s is up, at a dilation of %g and with %s of kernel memory. Its links are "
+		       "in the "
 		       "namespace %s.\n",
 		       name, agent->pacer.dilation, format_bytes(agent->fixed_bytes).text,
 		       runtime_fabric_namespace(agent->runtime));

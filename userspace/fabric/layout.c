@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "fabric/layout.h"
 
+#include <unistd.h>
+
 #include "base/units.h"
 #include "fabric/attachments.h"
 #include "lab/attach.h"
@@ -16,6 +18,9 @@
 /* Offline, only address space is reserved. */
 #define MAX_OFFLINE_FRAMES (1U << 27)
 #define OFFLINE_SPARE_FRAMES (1U << 22)
+/* With its first frame, a veth's XDP queue takes 64 pages for its pool. The device takes the rest.
+ */
+#define VETH_PAGES 70
 
 u32 layout_learnt_qps(const struct lab_node *host)
 {
@@ -175,15 +180,14 @@ static void plan_nodes(struct layout *layout, const struct lab *lab)
 static int check_memory(const struct layout *layout, enum engine_kind engine, struct error *err)
 {
 	struct dp_sizes resident = layout->sizes;
-	u64 available_bytes = machine_available_bytes();
+	u64 available_bytes = machine_available_bytes(), needed_bytes;
 
-	if (engine == ENGINE_OFFLINE)
-		resident.frames = resident.heads = resident.wires = 0;
-	if (tables_bytes(&resident) <= available_bytes)
+	resident.frames = resident.heads = resident.wires = 0;
+	needed_bytes = engine == ENGINE_KERNEL ? layout->fixed_bytes : tables_bytes(&resident);
+	if (needed_bytes <= available_bytes)
 		return 0;
 	return refuse(err, "this lab needs %s of memory, and the machine has %s free; %s",
-		      format_bytes(tables_bytes(&resident)).text,
-		      format_bytes(available_bytes).text,
+		      format_bytes(needed_bytes).text, format_bytes(available_bytes).text,
 		      engine == ENGINE_KERNEL ? "make it smaller, or use --engine offline"
 					      : "make it smaller");
 }
@@ -222,5 +226,9 @@ int layout_plan(struct layout *layout, const struct lab *lab, const struct routi
 #define AT_LEAST_ONE(name, accessor, type) sizes->name += !sizes->name;
 	FOR_EACH_TABLE(AT_LEAST_ONE)
 #undef AT_LEAST_ONE
+	if (engine == ENGINE_KERNEL)
+		layout->fixed_bytes =
+			tables_bytes(sizes) +
+			(u64)(lab->port_count + layout->edge_count) * VETH_PAGES * getpagesize();
 	return check_memory(layout, engine, err);
 }

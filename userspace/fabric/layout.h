@@ -13,6 +13,7 @@ struct layout {
 	u32 staged_frames, staged_chunks; /* for each edge */
 	/* What the tick may allocate. The staging rings lie beyond. */
 	u32 frames, chunks;
+	u64 fixed_bytes; /* the kernel engine's tables and veths; 0 offline */
 };
 
 /* `qps` and `messages` count the slots that built-in hosts' traffic needs. */

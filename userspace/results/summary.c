@@ -83,7 +83,8 @@ static void print_run(const json_t *result, FILE *out)
 		json_get_count(json_object_get(result, "totals"), "frame_hops"),
 		json_get_text(run, "engine"), json_get_real(run, "wall_s"));
 	if (json_has(run, "fixed_memory_bytes"))
-		fprintf(out, ", with %s of maps", bytes_of(run, "fixed_memory_bytes").text);
+		fprintf(out, ", with %s of kernel memory",
+			bytes_of(run, "fixed_memory_bytes").text);
 	if (json_has(run, "dilation"))
 		fprintf(out, ", at a dilation of %g", json_get_real(run, "dilation"));
 	fputs(".\n", out);

@@ -63,10 +63,11 @@ static bool has_real_hosts(const struct lab *lab, u32 node)
 	       (lab_is_host(lab, node) && lab->nodes[node].host_kind != HOST_BUILTIN);
 }
 
-/* `trust: dscp` is what built-in hosts get anyway. */
+/* `trust: dscp` is what built-in hosts get anyway. The first node answers for the whole lab. */
 static bool trusts_as_told(const struct lab *lab, u32 node)
 {
-	(void)node;
+	if (node)
+		return false;
 	for (u32 port = 0; port < lab->port_count; port++)
 		if (lab->ports[port].settings.trust_pcp)
 			return lab_has_real_hosts(lab);

@@ -55,7 +55,7 @@ static void mend_checksums(u8 *frame, u32 length)
 		if (ip[9] == IPPROTO_ICMP)
 			put_checksum(ip + header + 2, ip + header, total - header, 0);
 	}
-	if (letter.type == ETHERTYPE_IP6 && ip[6] == IPPROTO_ICMPV6 &&
+	if (letter.type == ETHERTYPE_IP6 && ip[6] == IPPROTO_ICMPV6 && payload >= 4 &&
 	    40 + payload <= letter.payload_bytes)
 		put_checksum(ip + 42, ip + 8, 32 + payload, payload + IPPROTO_ICMPV6);
 }

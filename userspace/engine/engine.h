@@ -27,6 +27,3 @@ struct engine_ops {
 	void (*clear_doorbell)(struct engine *engine); /* needed only where there is one */
 	void (*free)(struct engine *engine);
 };
-
-/* What tables of these sizes take when all of them are in use. */
-u64 tables_bytes(const struct dp_sizes *sizes);

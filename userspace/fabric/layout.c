@@ -18,8 +18,7 @@
 /* Offline, only address space is reserved. */
 #define MAX_OFFLINE_FRAMES (1U << 27)
 #define OFFLINE_SPARE_FRAMES (1U << 22)
-/* With its first frame, a veth's XDP queue takes 64 pages for its pool. The device takes the rest.
- */
+/* With its first frame, a veth's XDP queue takes 64 pages, and the device takes the rest. */
 #define VETH_PAGES 70
 
 u32 layout_learnt_qps(const struct lab_node *host)
@@ -177,13 +176,46 @@ static void plan_nodes(struct layout *layout, const struct lab *lab)
 	sizes->requests = layout->edge_count ? REQUEST_SLOTS : 0;
 }
 
-static int check_memory(const struct layout *layout, enum engine_kind engine, struct error *err)
+/* Where a batch holds few frames for each link, a longer outbox lets them go together. */
+static u32 outbox_slots(const struct layout *layout, const struct lab *lab, enum engine_kind engine)
+{
+	bool large = lab->port_count > BATCH_SLOTS / 2;
+
+	return engine == ENGINE_KERNEL && !layout->edge_count && large ? MAX_OUTBOX_SLOTS
+								       : BATCH_SLOTS;
+}
+
+static u64 tables_bytes(const struct dp_sizes *sizes)
+{
+	u64 bytes = 0;
+
+#define ADD_TABLE(name, accessor, type) bytes += (u64)sizes->name * sizeof(type);
+	FOR_EACH_TABLE(ADD_TABLE)
+#undef ADD_TABLE
+	return bytes;
+}
+
+static u64 kernel_bytes(const struct layout *layout, const struct lab *lab)
+{
+	u64 veths = lab->port_count + layout->edge_count;
+
+	return tables_bytes(&layout->sizes) + veths * VETH_PAGES * getpagesize();
+}
+
+/* Frames take memory only as they queue, so they are left out. */
+static u64 offline_bytes(const struct layout *layout)
 {
 	struct dp_sizes resident = layout->sizes;
-	u64 available_bytes = machine_available_bytes(), needed_bytes;
 
 	resident.frames = resident.heads = resident.wires = 0;
-	needed_bytes = engine == ENGINE_KERNEL ? layout->fixed_bytes : tables_bytes(&resident);
+	return tables_bytes(&resident);
+}
+
+static int check_memory(const struct layout *layout, enum engine_kind engine, struct error *err)
+{
+	u64 needed_bytes = engine == ENGINE_KERNEL ? layout->fixed_bytes : offline_bytes(layout);
+	u64 available_bytes = machine_available_bytes();
+
 	if (needed_bytes <= available_bytes)
 		return 0;
 	return refuse(err, "this lab needs %s of memory, and the machine has %s free; %s",
@@ -217,18 +249,11 @@ int layout_plan(struct layout *layout, const struct lab *lab, const struct routi
 	sizes->commands = COMMAND_SLOTS;
 	sizes->reports = REPORT_SLOTS;
 	sizes->batch = BATCH_SLOTS;
-	/* Where a batch holds few frames for each link, a longer outbox lets them go together. */
-	sizes->outbox =
-		engine == ENGINE_KERNEL && !layout->edge_count && lab->port_count > BATCH_SLOTS / 2
-			? MAX_OUTBOX_SLOTS
-			: BATCH_SLOTS;
+	sizes->outbox = outbox_slots(layout, lab, engine);
 	/* A map cannot be empty. */
 #define AT_LEAST_ONE(name, accessor, type) sizes->name += !sizes->name;
 	FOR_EACH_TABLE(AT_LEAST_ONE)
 #undef AT_LEAST_ONE
-	if (engine == ENGINE_KERNEL)
-		layout->fixed_bytes =
-			tables_bytes(sizes) +
-			(u64)(lab->port_count + layout->edge_count) * VETH_PAGES * getpagesize();
+	layout->fixed_bytes = engine == ENGINE_KERNEL ? kernel_bytes(layout, lab) : 0;
 	return check_memory(layout, engine, err);
 }

@@ -30,12 +30,13 @@ ROUTINE int link_expect(u32 index, u32 id)
 /* Lists a frame for the engine to move, and holds the clock short of its arrival until then. */
 RARE_ROUTINE int link_list(u32 index, u32 id, u64 time_ps, u32 inbound)
 {
-	struct dp_port *port = port_at(index);
 	u32 position = CLOCK->outbox_count++;
 
 	*crossing_at(position) =
 		(struct dp_crossing){ time_ps, id, .port = index, .inbound = inbound };
 	if (CLOCK->outbox_slots > BATCH_SLOTS) {
+		struct dp_port *port = port_at(index);
+
 		if (port->last_crossing)
 			crossing_at(port->last_crossing - 1)->same_link = position;
 		port->last_crossing = position + 1;

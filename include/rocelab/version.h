@@ -1,4 +1,4 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#define ROCELAB_VERSION "0.1.0"
+#define ROCELAB_VERSION "0.2.0"

@@ -1,6 +1,6 @@
 """What a build of rocelab offers, as lines of text that a later build must still give.
 
-Run as a program, this saves a release: see "Releases" in docs/robustness.md.
+Run as a program, this saves a release: see "Releases" in docs/testing.md.
 """
 import contextlib
 import json

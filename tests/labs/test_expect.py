@@ -10,7 +10,7 @@ FAILING = FLOW + "links: {h2: {loss: 100%}}\n"
 
 
 def test_the_manuals_example_holds():
-    page = (harness.ROOT / "docs/expect.md").read_text()
+    page = (harness.ROOT / "docs/results.md").read_text()
     result = harness.run(re.search(r"```yaml\n(.*?)```", page, re.S)[1])
     assert [entry["held"] for entry in result["expectations"]] == [True] * 6
     assert result["expectations"][4]["value"] == result["flows"][0]["fct_ns"]

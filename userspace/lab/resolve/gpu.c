@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From `gpu` and `nccl:` to the library's settings. docs/nccl.md gives each figure's source. */
+/* From `gpu` and `nccl:` to the library's settings. docs/training.md gives each figure's source. */
 #include "lab/resolve/builder.h"
 
 #define GBPS 1000000000ULL

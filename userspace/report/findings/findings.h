@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a run showed, in plain words. docs/findings.md lists the kinds and their fields. */
+/* What a run showed, in plain words. docs/diagnosis.md lists the kinds and their fields. */
 #pragma once
 
 #include "model/loop/agent.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A recording as JSON, which is what the pages draw. docs/reports.md lists the keys. */
+/* A recording as JSON, which is what the pages draw. docs/results.md lists the keys. */
 #pragma once
 
 #include <jansson.h>

@@ -15,9 +15,7 @@ import harness
 COURSE = harness.ROOT / "netns-lab"
 PAGES = sorted(path.parent.name for path in COURSE.glob("[0-9]*/README.md"))
 NOBODY = 65534
-NUMBER = r"\d+(?:\.\d+)?"
-# The pages quote real runs. This much drift leaves their words true; after more, rewrite them.
-DRIFT = 0.05
+CONSOLE_BLOCK = r"```console\n([^`]*?) *```"
 
 ECN = "switch.ecn={kmin: 50KB, kmax: 200KB}"
 ECMP = "switch.load_balancing.mode=ecmp"
@@ -89,23 +87,17 @@ def student():
 def transcript(lesson):
     """Each command of a page, as words, with the lines that the page says it prints."""
     page = (COURSE / lesson / "README.md").read_text()
-    blocks = "".join(re.findall(r"```console\n(.*?) *```", page, re.S)).replace("\\\n", "")
+    blocks = "".join(re.findall(CONSOLE_BLOCK, page)).replace("\\\n", "")
     steps = [step.strip().splitlines() for step in re.split(r"^ *\$ ", blocks, flags=re.M)[1:]]
     return [(shlex.split(command), lines) for command, *lines in steps]
 
 
-def says_the_same(quoted, printed):
-    quoted, printed = (re.split(f"({NUMBER})", " ".join(line.split()))
-                       for line in (quoted, printed))
-    return quoted[::2] == printed[::2] and all(
-        float(a) == pytest.approx(float(b), rel=DRIFT) for a, b in zip(quoted[1::2], printed[1::2]))
-
-
 def assert_prints(output, lines):
+    """Runs repeat exactly, so only the spacing of a quoted line may differ."""
     assert lines
-    rest = iter(output.splitlines())
+    rest = (printed.split() for printed in output.splitlines())
     for line in lines:
-        assert any(says_the_same(line, printed) for printed in rest), f"{line}\nis not in\n{output}"
+        assert line.split() in rest, f"{line}\nis not in\n{output}"
 
 
 def claims(run, lab, settings, *args, **options):
@@ -134,7 +126,14 @@ def test_page_quotes_what_its_commands_print(student, lesson):
         elif words[1] == "init":
             student(*words[1:])
         else:
-            assert_prints(student(*words[1:]).stdout, lines)
+            faulty = words[1] == "check" and lines[0].strip().startswith("error:")
+            assert_prints(student(*words[1:], status=int(faulty)).stdout, lines)
+
+
+@pytest.mark.parametrize("lines", [["time 703 us"], ["time 702 ms"], ["drops 0", "time 702 us"]])
+def test_a_quotation_that_differs_is_refused(lines):
+    with pytest.raises(AssertionError, match="is not in"):
+        assert_prints("time  702 us\ndrops  0\n", lines)
 
 
 @pytest.mark.parametrize("lab", SWITCHED_OFF)
@@ -213,7 +212,7 @@ def test_real_tcp_is_held_to_its_share():
                if words[0] == "sudo"]
     own_class, roce_class = (
         float(rate) / (1000 if prefix == "K" else 1) for rate, prefix in
-        re.findall(f"({NUMBER}) ([KM])bits/sec +receiver", "".join(outputs)))
+        re.findall(r"([\d.]+) ([KM])bits/sec +receiver", "".join(outputs)))
     # 30% and 50% of 50 Mb/s. Only the ceilings are sure, since a busy machine gives less.
     assert 0 < own_class < 20 and 0 < roce_class < 33
 

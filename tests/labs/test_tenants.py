@@ -1,5 +1,6 @@
 """Tenants: separate routing tables, carried in VXLAN. tshark judges the frames."""
 import collections
+import json
 import re
 
 import pytest
@@ -108,6 +109,25 @@ def test_no_packet_leaves_its_table(source, target):
                                     tenants=TENANTS))
     assert drops(result) == {"tenant_isolation": 10}
     assert not any(each["tx_frames"] for each in result["ports"] if each["node"] != source)
+
+
+@pytest.mark.parametrize("traffic, crossing", [
+    (flow("h1", "h4", "1KB"), "h1 is in 'blue', and h4 in 'red'."),
+    (flow(["h1", "h5"], "h3", "1KB"), "h5 is in no tenant, and h3 in 'blue'."),
+    (flow("h5", "h6", "1KB"), None),
+    ({"pattern": "shift", "by": 1, "hosts": "h1..h4", "size": "1KB"},
+     "h1 is in 'blue', and h2 in 'red'."),
+    ({"pattern": "shift", "by": 2, "hosts": "h1..h4", "size": "1KB"}, None),
+    ({"collective": "all-reduce", "hosts": ["h2", "h4", "h3"], "size": "3KB"},
+     "h2 is in 'red', and h3 in 'blue'."),
+])
+def test_check_foresees_what_isolation_drops(tmp_path, traffic, crossing):
+    path = harness.write_lab(tmp_path, leaf_spine(3, 1, 2, traffic, tenants=TENANTS))
+    report = json.loads(harness.rocelab("check", path, "--json", status=bool(crossing)).stdout)
+    assert [each["arithmetic"][0] for each in report["findings"]
+            if each["rule"] == "crosses-tenants"] == [crossing] * bool(crossing)
+    result = json.loads(harness.rocelab("run", path, "--json", status=None).stdout)
+    assert ("tenant_isolation" in drops(result)) == bool(crossing)
 
 
 def test_a_failed_transfer_names_the_reason():

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "tools/check/review.h"
+#include "tools/check/walk.h"
 
 #define USUAL_ROCE_DSCP 26
 #define USUAL_CNP_DSCP 48
@@ -45,6 +46,10 @@ static const struct rule cnp_class = {
 static const struct rule no_route = { "no-route", SEVERITY_WARNING, PLACE_NODE,
 				      "Traffic reaches a switch that has no route for it",
 				      "It is dropped there, until a link comes up." };
+static const struct rule crosses_tenants = {
+	"crosses-tenants", SEVERITY_ERROR, PLACE_WORKLOAD, "Traffic runs between two tenants",
+	"The sender's leaf drops it. Give both hosts one tenant, or each tenant its own traffic."
+};
 
 struct journey {
 	struct review *review;
@@ -146,6 +151,44 @@ static void note_lossy_workload(struct review *review, u32 number, u32 port)
 			spell_priorities(lossless_of(lab, port) | BIT(workload->priority)).text);
 }
 
+static char *spell_tenant(const struct lab *lab, u32 host)
+{
+	if (!lab->nodes[host].tenant)
+		return xstrdup("no tenant");
+	return xasprintf("'%s'", name_shown(lab_tenant_of(lab, host)->name).text);
+}
+
+static bool note_crossing(struct review *review, u32 number, u32 from, u32 to)
+{
+	const struct lab *lab = review->lab;
+
+	if (lab->nodes[from].tenant == lab->nodes[to].tenant)
+		return false;
+	CLEANUP(freep) char *own = spell_tenant(lab, from);
+	CLEANUP(freep) char *other = spell_tenant(lab, to);
+
+	return review_note(review, &crosses_tenants, number, NO_PRIORITY,
+			   "%s is in %s, and %s in %s.", lab->nodes[from].name, own,
+			   lab->nodes[to].name, other);
+}
+
+/* Except in a shift, any sender may have any receiver, so each is held to the other side's first.
+ */
+static void review_tenants(struct review *review, u32 number)
+{
+	const struct workload *workload = &review->lab->workloads[number];
+	struct host_set from = workload->from, to = workload_receivers(workload);
+	bool shifts = workload->kind == WORKLOAD_SHIFT;
+
+	for (u32 i = 0; !shifts && i < to.count; i++)
+		if (note_crossing(review, number, from.nodes[0], to.nodes[i]))
+			return;
+	for (u32 i = 0; i < from.count; i++)
+		if (note_crossing(review, number, from.nodes[i],
+				  to.nodes[shifts ? (i + (u64)workload->shift_by) % to.count : 0]))
+			return;
+}
+
 static void follow_traffic(struct review *review, u64 *dscps)
 {
 	const struct lab *lab = review->lab;
@@ -159,6 +202,7 @@ static void follow_traffic(struct review *review, u64 *dscps)
 		for (u32 j = 0; j < footprint->count; j++)
 			visit_port(&journey, &footprint->arrivals[j]);
 		review_add_load(review, journey.workload, footprint);
+		review_tenants(review, i);
 		if (journey.lossy_port != LAB_NONE)
 			note_lossy_workload(review, i, journey.lossy_port);
 		review->traffic_dscps |= 1ULL << journey.workload->dscp;

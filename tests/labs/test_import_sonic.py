@@ -114,6 +114,19 @@ def test_old_references_and_fragments_give_the_same_lab(tmp_path):
         harness.rocelab("import", "sonic", SAMPLE).stdout
 
 
+@pytest.mark.parametrize("before, after", [
+    ("admin@leaf1:~$ show runningconfiguration all\n", "\nadmin@leaf1:~$ \n"),
+    ("root@sonic:/etc/sonic# cat config_db.json\n", "root@sonic:/etc/sonic# "),
+    ("$ sonic-cfggen -d --print-data\n", "\n$"),
+])
+def test_prompts_round_a_paste_change_nothing(tmp_path, before, after):
+    text = before + SAMPLE.read_text().strip() + after
+    assert switches.text_of("sonic", text, tmp_path) == switches.imported("sonic", SAMPLE)
+    (tmp_path / "pasted").write_text(before + '{"PORT": {\n"a@b": }}' + after)
+    assert "pasted:3: not valid JSON" in harness.rocelab("import", "sonic", tmp_path / "pasted",
+                                                         status=2).stderr
+
+
 def test_the_settings_alone_serve_another_topology(tmp_path):
     settings = convert(tmp_path, "--settings-only").stdout
     assert list(yaml.safe_load(settings)) == ["switch"]

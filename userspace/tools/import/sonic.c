@@ -24,6 +24,21 @@ void sonic_switch_free(struct sonic_switch *sw)
 	free(sw);
 }
 
+/*
+ * Blanks each line from a prompt such as "admin@leaf1:~$" on, which no line of JSON resembles.
+ * After a file without a last line end, the prompt follows its brace.
+ */
+static void blank_prompts(char *text)
+{
+	for (char *line = text, *end; *line; line = end + !!*end) {
+		char *start = line + (*line == '}');
+
+		end = strchrnul(line, '\n');
+		if (*line == '$' || start[strcspn(start, "@\" \n")] == '@')
+			memset(start, ' ', end - start);
+	}
+}
+
 static void parse(struct config *config, char *text)
 {
 	if (!config->sonic) {
@@ -32,6 +47,7 @@ static void parse(struct config *config, char *text)
 			(struct sonic_db){ json_object(), json_object(), config->request->files,
 					   .import = config->import, .err = config->err };
 	}
+	blank_prompts(text);
 	config->failed = sonic_db_add(&config->sonic->db, text);
 }
 

@@ -44,6 +44,16 @@ def test_colours_and_no_break_spaces_change_nothing(tmp_path, vendor):
     assert text_of(vendor, text, tmp_path) == imported(vendor, OWN[vendor])
 
 
+@pytest.mark.parametrize("vendor", ["sonic", "nvue", "eos"])
+@pytest.mark.parametrize("against", [False, True])
+def test_a_kmax_beyond_the_buffer_is_warned_of(tmp_path, vendor, against):
+    path = harness.write_lab(tmp_path, imported(vendor, OWN[vendor]))
+    for kmax, warned in ("500MB", True), ("5MB", False):
+        done = harness.rocelab("export", vendor, path, *["--against", OWN[vendor]] * against,
+                               "--set", f"switch.priorities.3.ecn.kmax={kmax}")
+        assert (f"WARNING: ecn.kmax {kmax} is beyond the whole buffer" in done.stderr) == warned
+
+
 def test_a_new_lossless_class_on_junos_can_be_undone(tmp_path):
     done = export("junos", imported("junos", OWN["junos"]), OWN["junos"], tmp_path,
                   "--set", "switch.pfc.priorities=[3,4]", "--set", "switch.dscp_map.40=4")

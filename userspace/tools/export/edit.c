@@ -280,6 +280,11 @@ static void judge(struct edit *edit)
 			    &(struct outcome){ edit, &edit->before.ports[i].settings,
 					       &want->settings, &have->settings, want->name,
 					       device_fed_priorities(&want->settings) });
+		for (u32 j = 0; j < PRIORITIES; j++)
+			if (classes_differ(&have->settings.classes[j],
+					   &edit->before.ports[i].settings.classes[j], TOPIC_ECN))
+				export_check_kmax(edit->export, &have->settings.classes[j].ecn,
+						  edit->present.sw.buffer_bytes);
 		if (edit->against)
 			warn_of_classes(edit->export, &edit->before.ports[i].settings,
 					&have->settings);

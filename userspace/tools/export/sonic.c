@@ -270,6 +270,7 @@ static const char *wred_profile(struct config *config, const struct class_ecn *e
 	json_t *profile = json_pack("{ss ss}", "ecn", "ecn_green", "wred_green_enable",
 				    ecn->drop_non_ect ? "true" : "false");
 
+	export_check_kmax(config->export, ecn, config->export->node->sw.buffer_bytes);
 	/* SAI takes 0 as the whole buffer. */
 	put_number(profile, "green_min_threshold",
 		   (s64)export_whole(config->export, "ecn.kmin", ecn->kmin_bytes, 1, "B", 1,

@@ -36,6 +36,15 @@ void export_remark(struct export *export, const char *format, ...)
 	va_end(args);
 }
 
+void export_check_kmax(struct export *export, const struct class_ecn *ecn, u64 buffer_bytes)
+{
+	if (ecn->enabled && buffer_bytes && ecn->kmax_bytes > buffer_bytes)
+		export_warn(export,
+			    "ecn.kmax %s is beyond the whole buffer of %s, so no queue reaches it, "
+			    "and the device may refuse it; lower kmax and pmax in proportion",
+			    spell_bytes(ecn->kmax_bytes).text, format_bytes(buffer_bytes).text);
+}
+
 u64 nearest(u64 value, u64 unit, u64 least, u64 most)
 {
 	return min_u64(max_u64((value + unit / 2) / unit, least), most);

@@ -28,6 +28,9 @@ void export_cannot(struct export *export, const char *format, ...) PRINTF_LIKE(2
 void export_warn(struct export *export, const char *format, ...) PRINTF_LIKE(2);
 void export_remark(struct export *export, const char *format, ...) PRINTF_LIKE(2);
 
+/* For a curve that is about to be written. `buffer_bytes` is 0 where it is not known. */
+void export_check_kmax(struct export *export, const struct class_ecn *ecn, u64 buffer_bytes);
+
 /* Whether the lab's switches, or its links, have a key of that name anywhere. */
 bool export_mentions(const struct export *export, const char *key);
 /* Puts back what the device has wherever the lab says nothing, and its traffic needs nothing. */

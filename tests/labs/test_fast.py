@@ -164,6 +164,16 @@ def test_repeats_end_when_something_else_comes(change):
     assert quick["jobs"][0]["jct_ns"] == pytest.approx(exact["jobs"][0]["jct_ns"], rel=0.02)
 
 
+def test_a_job_on_a_faulty_link_still_meets_the_job_that_shares_its_spine():
+    lab = {**STAR, "switch": {"ecn": "off"},
+           "topology": {"kind": "leaf-spine", "leaves": 2, "spines": 1, "hosts_per_leaf": 2},
+           "events": [{"at": "0ns", "link": "h1-p1", "loss": "1e-12"}],
+           "traffic": [{"collective": "all-reduce", "size": "2MiB", "repeat": 30, "hosts": hosts}
+                       for hosts in (["h1", "h3"], ["h2", "h4"])]}
+    assert [job["jct_ns"] for job in fast(lab)["jobs"]] == pytest.approx(
+        [job["jct_ns"] for job in run(lab)["jobs"]], rel=0.01)
+
+
 def test_recording_changes_no_time(tmp_path):
     lab = step(tensor=2)
     assert fast(lab, args=["-o", str(tmp_path / "out")])["jobs"] == fast(lab)["jobs"]

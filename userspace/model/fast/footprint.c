@@ -5,11 +5,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "model/engine/lookup.h"
+#include "model/fabric/path.h"
 #include "model/fabric/read.h"
 #include "model/nccl/group.h"
-
-#define MOST_HOPS 16
 
 static void shape_add(struct footprint *footprint, u64 value)
 {
@@ -57,8 +55,9 @@ static void shape_add_link(struct footprint *footprint, u32 index)
 	}
 }
 
-static void add_use(struct footprint *footprint, u32 resource, double bytes)
+static void add_use(void *context, u32 resource, double bytes)
 {
+	struct footprint *footprint = context;
 	const struct lab *lab = footprint->fast->agent->lab;
 	u32 *place = &footprint->places[resource];
 
@@ -72,26 +71,6 @@ static void add_use(struct footprint *footprint, u32 resource, double bytes)
 	footprint->heaviest_bytes =
 		fmax(footprint->heaviest_bytes, footprint->uses[*place - 1].bytes);
 	shape_add(footprint, *place);
-}
-
-/* Where a QP has no one path, its bytes are taken to spread evenly. That only weighs counters. */
-static void add_path(struct footprint *footprint, const struct dp_qp *qp, u32 port, double bytes,
-		     u32 hops)
-{
-	const struct agent *agent = footprint->fast->agent;
-	u32 node = lab_peer_node(agent->lab, port);
-	struct lookup next;
-
-	add_use(footprint, port, bytes);
-	if (lab_is_host(agent->lab, node))
-		return;
-	next = lookup_next_hop(footprint->fast->tables, node - agent->lab->host_count, qp);
-	footprint->faulty |= !next.route->path_count || hops == MOST_HOPS;
-	if (next.hashed && !footprint->faulty)
-		add_path(footprint, qp, next.port, bytes, hops + 1);
-	for (u32 i = 0; !next.hashed && !footprint->faulty && i < next.route->path_count; i++)
-		add_path(footprint, qp, routing_port(agent->fabric->routing, next.route, i),
-			 bytes / next.route->path_count, hops + 1);
 }
 
 void footprint_add_connection(struct footprint *footprint, const struct connection *connection,
@@ -140,10 +119,14 @@ int footprint_survey(struct footprint *footprint, struct fast *fast, struct phas
 	while (!failed && fabric_commands_given(fabric) != fast->tables->clock->commands_done)
 		failed = fabric_advance(fabric, fabric_now_ps(fabric), err);
 	for (u32 i = 0; !failed && i < footprint->carrier_count; i++) {
-		const struct dp_qp *qp = tables_qp(fast->tables, footprint->carriers[i].qp);
+		const struct carrier *carrier = &footprint->carriers[i];
 
-		shape_add(footprint, footprint->carriers[i].bytes);
-		add_path(footprint, qp, qp->port, (double)footprint->carriers[i].bytes, 0);
+		shape_add(footprint, carrier->bytes);
+		/* A faulty one needs all its links too, or others would not know that it is there.
+		 */
+		if (!path_spread(fabric, fast->agent->lab, tables_qp(fast->tables, carrier->qp),
+				 (double)carrier->bytes, add_use, footprint))
+			footprint->faulty = true;
 	}
 	for (u32 i = 0; i < footprint->use_count; i++)
 		places[footprint->uses[i].resource] = 0;

@@ -2,7 +2,6 @@
 #include "report/findings/path.h"
 
 #include "lab/topology/address.h"
-#include "model/engine/lookup.h"
 
 u32 qp_next_used(const struct dp_tables *tables, u32 slot)
 {
@@ -48,34 +47,4 @@ struct host_pair qp_users(const struct lab *lab, const struct dp_qp *qp)
 {
 	return (struct host_pair){ qp->nic + qp->history.from_sharer,
 				   qp_receiver(lab, qp) + qp->history.to_sharer };
-}
-
-bool path_trace(const struct fabric *fabric, const struct lab *lab, const struct dp_qp *qp,
-		struct path *path)
-{
-	u32 port = qp->port;
-
-	path->hops[0] = (struct path_hop){ port };
-	path->length = 1;
-	path->wanders = false;
-	for (u32 node; !lab_is_host(lab, node = lab_peer_node(lab, port));) {
-		struct lookup next = lookup_next_hop(fabric->tables, node - lab->host_count, qp);
-		bool several = next.route->path_count > 1;
-
-		path->wanders |= several && !next.hashed;
-		if (!next.found || path->length == MAX_HOPS)
-			return false;
-		port = next.port;
-		path->hops[path->length++] =
-			(struct path_hop){ port, next.route, several && next.hashed };
-	}
-	return lab_peer_node(lab, port) == qp_receiver(lab, qp);
-}
-
-bool path_crosses(const struct path *path, u32 port)
-{
-	for (u32 i = 0; i < path->length; i++)
-		if (path->hops[i].port == port)
-			return true;
-	return false;
 }

@@ -1,31 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The queue pairs of a running fabric, and the way that each one's data takes. */
+/* The queue pairs of a running fabric. */
 #pragma once
 
-#include "model/fabric/fabric.h"
-
-#define MAX_HOPS 16
+#include "model/fabric/path.h"
 
 struct host_pair {
 	u32 from, to;
 };
-
-struct path_hop {
-	u32 port;		      /* by which the data leaves a node */
-	const struct dp_route *route; /* NULL at the NIC */
-	bool hashed;		      /* ECMP chose it among several */
-};
-
-struct path {
-	struct path_hop hops[MAX_HOPS];
-	u32 length;
-	bool wanders; /* balanced dynamically, so this is only where a recent packet went */
-};
-
-/* False if the flow has no way to its receiver, or has yet to be given one. */
-bool path_trace(const struct fabric *fabric, const struct lab *lab, const struct dp_qp *qp,
-		struct path *path);
-bool path_crosses(const struct path *path, u32 port);
 
 /* The next slot that has been used for sending data, or 0. Start from 0. */
 u32 qp_next_used(const struct dp_tables *tables, u32 slot);

@@ -6,6 +6,7 @@
 
 #include <rocelab/types.h>
 
+#include "base/compare.h"
 #include "base/memory.h"
 
 void sample_add(struct sample *sample, double value)
@@ -49,9 +50,7 @@ double sample_margin(const struct sample *sample)
 
 static int by_value(const void *left, const void *right)
 {
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return (a > b) - (a < b);
+	return COMPARE(*(const double *)left, *(const double *)right);
 }
 
 double sample_percentile(struct sample *sample, unsigned int percent)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compare.h"
 #include "base/memory.h"
 #include "lab/attached_hosts.h"
 #include "lab/topology/address.h"
@@ -31,7 +32,7 @@ static int by_prefix(const void *a, const void *b)
 	const struct numbered *left = a, *right = b;
 
 	return prefix_compare(&left->prefix, &right->prefix)
-		       ?: (left->number > right->number) - (left->number < right->number);
+		       ?: COMPARE(left->number, right->number);
 }
 
 static void list_prefixes(struct overlay *overlay, const struct learnt *learnt)

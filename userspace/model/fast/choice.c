@@ -5,8 +5,6 @@
  * is learning: it is played, and so is whatever it meets, for as long as they meet.
  */
 #include <math.h>
-#include <search.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 #include "model/fast/repeats.h"
@@ -14,27 +12,17 @@
 /* A piece is played for this many times what its neighbours have to send. */
 #define PIECE_MARGIN 2
 
-static int compare_memos(const void *a, const void *b)
-{
-	u64 first = ((const struct memo *)a)->key, second = ((const struct memo *)b)->key;
-
-	return (first > second) - (first < second);
-}
-
 struct memo *turn_memo(const struct turn *turn, u64 company)
 {
 	const struct footprint *footprint = &turn->routine->footprint;
 	u64 own = company & (BY_HASH | THROTTLED) ? footprint->carriers[0].qp : 0;
-	struct memo wanted = { mix64(mix64(footprint->shape + own) ^ company) }, *memo;
-	struct memo **found = tfind(&wanted, &turn->repeats->memos, compare_memos);
+	struct repeats *repeats = turn->repeats;
+	void **place = keyed_place(&repeats->known, mix64(mix64(footprint->shape + own) ^ company));
 
-	if (found)
-		return *found;
-	memo = xcalloc(1, sizeof(*memo));
-	memo->key = wanted.key;
-	if (!tsearch(memo, &turn->repeats->memos, compare_memos))
-		abort();
-	return memo;
+	if (!*place)
+		*ARRAY_APPEND(repeats->memos, repeats->memo_count) = *place =
+			xcalloc(1, sizeof(struct memo));
+	return *place;
 }
 
 struct memo *turn_trusted_memo(const struct turn *turn, u64 company)

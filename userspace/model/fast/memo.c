@@ -88,9 +88,9 @@ const struct play_sample *memo_sample(const struct memo *memo, u32 turn)
 	return &memo->samples[first + turn % (memo->count - first)];
 }
 
-void memo_free(void *memo)
+void memo_free(struct memo *memo)
 {
-	free(((struct memo *)memo)->samples);
-	free(((struct memo *)memo)->counts);
+	free(memo->samples);
+	free(memo->counts);
 	free(memo);
 }

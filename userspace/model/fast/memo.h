@@ -12,7 +12,6 @@ struct play_sample {
 };
 
 struct memo {
-	u64 key;
 	struct play_sample *samples;
 	u32 count;
 	double *counts; /* of its footprint's tally: the mean over all plays but the first */
@@ -30,4 +29,4 @@ bool memo_is_plain(const struct memo *memo);
 /* The plays that count are given in turn, since the slowest of many decides a step, not the mean.
  */
 const struct play_sample *memo_sample(const struct memo *memo, u32 turn);
-void memo_free(void *memo);
+void memo_free(struct memo *memo);

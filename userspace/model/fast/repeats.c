@@ -3,7 +3,6 @@
 #include "model/fast/repeats.h"
 
 #include <math.h>
-#include <search.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -198,6 +197,13 @@ struct repeats *repeats_new(struct fast *fast)
 	return repeats;
 }
 
+static void forget_memos(struct repeats *repeats)
+{
+	keyed_clear(&repeats->known);
+	while (repeats->memo_count)
+		memo_free(repeats->memos[--repeats->memo_count]);
+}
+
 void repeats_free(struct repeats *repeats)
 {
 	for (struct turn *turn = LIST_FIRST(&repeats->all), *next; turn; turn = next) {
@@ -206,7 +212,8 @@ void repeats_free(struct repeats *repeats)
 	}
 	for (u32 i = 0; i < footprint_resource_count(repeats->fast->agent->lab); i++)
 		free(repeats->users[i].turns);
-	tdestroy(repeats->memos, memo_free);
+	forget_memos(repeats);
+	free(repeats->memos);
 	tally_release(&repeats->tally);
 	free(repeats->users);
 	free(repeats->places);
@@ -245,8 +252,7 @@ void repeats_forget(struct repeats *repeats)
 		repeats->stale_turns += on_network(turn);
 		turn_ask_review(turn);
 	}
-	tdestroy(repeats->memos, memo_free);
-	repeats->memos = NULL;
+	forget_memos(repeats);
 }
 
 bool repeats_spare_link(const struct repeats *repeats, u32 port)

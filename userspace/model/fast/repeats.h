@@ -2,6 +2,7 @@
 /* All phases under way, and all that is known of earlier ones. */
 #pragma once
 
+#include "base/keyed.h"
 #include "model/fast/neighbours.h"
 
 /* The bits of a company: one for each kind, and two that tie a memo to its own QPs and paths. */
@@ -19,7 +20,9 @@ struct repeats {
 	u32 *places;
 	u64 *kinds;
 	u32 kind_count;
-	void *memos;
+	struct memo **memos;
+	u32 memo_count;
+	struct keyed known; /* the same, by shape and company */
 	struct tally tally;
 	u64 random;
 };

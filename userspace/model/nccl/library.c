@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Communicators, the order of their calls, and the wires that they keep between calls. */
-#include <search.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/keyed.h"
 #include "base/memory.h"
 #include "model/nccl/wire.h"
 
 /* Of launch_time, as in NCCL's estimates. */
 static const double launch_share[PROTOCOLS] = { 6.7 / 8.4, 14 / 8.4, 1 };
-
-/* What tsearch() keeps. */
-struct keyed {
-	u64 key;
-	void *item;
-};
 
 /* Calls that run one after another: a communicator's collectives, or one pair's sends. */
 struct stream {
@@ -24,14 +18,14 @@ struct stream {
 	struct phase phase;
 	struct plan plan;
 	struct execution execution;
-	void *wires;
+	struct keyed wires;
 };
 
 struct communicator {
 	struct library *library;
 	struct group group;
 	u64 entropy;
-	void *streams;
+	struct keyed streams;
 };
 
 struct library {
@@ -43,27 +37,6 @@ struct library {
 	u32 communicator_count, stream_count, wire_count;
 	double user_bytes; /* that the ranks of ended calls exchanged */
 };
-
-static int compare_keys(const void *a, const void *b)
-{
-	u64 first = ((const struct keyed *)a)->key, second = ((const struct keyed *)b)->key;
-
-	return (first > second) - (first < second);
-}
-
-/* Where the item of that key is kept, which holds NULL at first. */
-static void **place_of(void **tree, u64 key)
-{
-	struct keyed wanted = { key }, **found = tfind(&wanted, tree, compare_keys), *keyed;
-
-	if (found)
-		return &(*found)->item;
-	keyed = xcalloc(1, sizeof(*keyed));
-	keyed->key = key;
-	if (!tsearch(keyed, tree, compare_keys))
-		abort();
-	return &keyed->item;
-}
 
 void library_need(const struct lab *lab, const struct workload *workload,
 		  const struct host_set *ranks, enum collective_kind kind, struct slot_need *need)
@@ -107,7 +80,7 @@ struct wire *stream_wire(struct stream *stream, u32 from_host, u32 to_host, u32 
 	const struct group *group = &stream->communicator->group;
 	struct library *library = stream->communicator->library;
 	u64 key = (u64)lane << 40 | (u64)from_host << 20 | to_host;
-	void **place = place_of(&stream->wires, key);
+	void **place = keyed_place(&stream->wires, key);
 
 	if (!*place) {
 		*place = wire_new(library->play, group->lab,
@@ -255,7 +228,7 @@ int communicator_call(struct communicator *communicator, struct call *call, stru
 {
 	struct library *library = communicator->library;
 	u64 key = call->kind == COLLECTIVE_SEND ? (u64)call->from << 32 | call->to : ~0ULL;
-	struct stream **stream = (struct stream **)place_of(&communicator->streams, key);
+	struct stream **stream = (struct stream **)keyed_place(&communicator->streams, key);
 
 	if (!*stream) {
 		*stream = xcalloc(1, sizeof(**stream));
@@ -310,12 +283,12 @@ void library_free(struct library *library)
 		free(library->wires[i]);
 	for (u32 i = 0; i < library->stream_count; i++) {
 		execution_release(&library->streams[i]->execution);
-		tdestroy(library->streams[i]->wires, free);
+		keyed_clear(&library->streams[i]->wires);
 		free(library->streams[i]);
 	}
 	for (u32 i = 0; i < library->communicator_count; i++) {
 		group_release(&library->communicators[i]->group);
-		tdestroy(library->communicators[i]->streams, free);
+		keyed_clear(&library->communicators[i]->streams);
 		free(library->communicators[i]);
 	}
 	free(library->wires);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compare.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/order.h"
@@ -336,8 +337,6 @@ static int match_group(const struct joiner *joiner, const struct process_group *
 		}
 	return 0;
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int by_address(const struct message *a, const struct message *b)
 {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compare.h"
 #include "base/json.h"
 #include "base/memory.h"
 
@@ -207,9 +208,9 @@ struct place {
 
 static int by_id(const void *left, const void *right)
 {
-	u64 a = ((const struct place *)left)->id, b = ((const struct place *)right)->id;
+	const struct place *a = left, *b = right;
 
-	return (a > b) - (a < b);
+	return COMPARE(a->id, b->id);
 }
 
 static int resolve_ids(struct chakra_file *file, struct error *err)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/compare.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "model/step/step.h"
@@ -85,7 +86,7 @@ static int by_hosts(const void *left, const void *right)
 	const struct pair *a = &((const struct mark *)left)->slowest;
 	const struct pair *b = &((const struct mark *)right)->slowest;
 
-	return (int)(a->from - b->from) ?: (int)(a->to - b->to);
+	return COMPARE(a->from, b->from) ?: COMPARE(a->to, b->to);
 }
 
 /* The hosts whose connection was the slowest of calls that took longest, added up. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Writing a file so that it appears whole or not at all. Unlike the rest of base/, it needs Linux.
- */
+/* Writing a file so that it appears whole or not at all. It needs Linux. */
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>

@@ -29,9 +29,9 @@ static void keep_cycle(struct order *order, const struct visit *path, u32 depth,
 /* Depth first, with a stack of its own: a chain may be millions long. */
 struct order order_find(u32 count, order_awaited *awaited, const void *context)
 {
-	struct order order = { xcalloc(count + 1, sizeof(*order.items)) };
-	CLEANUP(freep) struct visit *path = xcalloc(count + 1, sizeof(*path));
-	CLEANUP(freep) u8 *marks = xcalloc(count + 1, sizeof(*marks));
+	struct order order = { xcalloc(count, sizeof(*order.items)) };
+	CLEANUP(freep) struct visit *path = xcalloc(count, sizeof(*path));
+	CLEANUP(freep) u8 *marks = xcalloc(count, sizeof(*marks));
 
 	for (u32 root = 0; root < count; root++) {
 		path[0] = (struct visit){ root };

@@ -12,8 +12,8 @@ typedef u32 order_awaited(const void *context, u32 item, u32 nth);
 struct order {
 	u32 *items; /* to be freed */
 	u32 count;
-	bool cycle; /* then `items` are one cycle: each waits for the next, the last for the first
-		     */
+	/* Then `items` are one cycle: each waits for the next, and the last for the first. */
+	bool cycle;
 };
 
 /* Things 0 to `count` - 1 keep their order, except that what one waits for is moved before it. */

@@ -40,7 +40,7 @@ static void print_row(const json_t *row, const int *widths, const bool *right, s
 static void print_rows(const json_t *rows, const bool *right, bool ruled, FILE *out)
 {
 	size_t columns = json_array_size(json_array_get(rows, 0)), i, j;
-	CLEANUP(freep) int *widths = xcalloc(columns + 1, sizeof(*widths));
+	CLEANUP(freep) int *widths = xcalloc(columns, sizeof(*widths));
 	json_t *row, *cell;
 
 	json_array_foreach(rows, i, row)
@@ -61,7 +61,7 @@ static void print_rows(const json_t *rows, const bool *right, bool ruled, FILE *
 void table_print(const json_t *rows, size_t left_columns, FILE *out)
 {
 	size_t columns = json_array_size(json_array_get(rows, 0));
-	CLEANUP(freep) bool *right = xcalloc(columns + 1, sizeof(*right));
+	CLEANUP(freep) bool *right = xcalloc(columns, sizeof(*right));
 
 	for (size_t i = left_columns; i < columns; i++)
 		right[i] = true;

@@ -2,17 +2,16 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <iconv.h>
 #include <jansson.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include <rocelab/types.h>
+
+#include "base/file.h"
 #include "base/memory.h"
-#include "base/units.h"
 
 #define MAX_WORD_BYTES 72
 #define BYTE_ORDER_MARK "\ufeff"
@@ -120,22 +119,12 @@ char *text_last_lines(char *text, size_t most_lines, size_t most_bytes)
 
 char *text_load(const char *path, size_t max_bytes, struct error *err)
 {
-	CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	/* Pages that the file does not reach are never touched, and so cost nothing. */
-	CLEANUP(freep) char *bytes = xcalloc(max_bytes + 1, 1);
-	ssize_t got = fd < 0 ? -1 : 1;
-	size_t count = 0;
+	size_t count;
+	CLEANUP(freep) char *bytes = file_read(path, max_bytes, &count, err);
 
-	while (got > 0 && count <= max_bytes) {
-		got = TEMP_FAILURE_RETRY(read(fd, bytes + count, max_bytes + 1 - count));
-		count += got > 0 ? got : 0;
-	}
-	if (got < 0)
-		refuse(err, "cannot read %s: %s", path, strerror(errno));
-	else if (count > max_bytes)
-		refuse(err, "%s is larger than the limit of %s", path, spell_bytes(max_bytes).text);
-	else
+	if (bytes)
 		return text_decode(bytes, count, path, err);
+	err->status = STATUS_BAD_INPUT; /* since it was the user who named it */
 	return NULL;
 }
 

@@ -64,12 +64,11 @@ static int unpack(gzFile file, FILE *out, struct error *err)
 static u8 *read_file(const char *path, size_t *bytes, struct error *err)
 {
 	gzFile file = gzopen(path, "rbe");
-	char *data = NULL;
-	FILE *out = file ? open_memstream(&data, bytes) : NULL;
-	int failed = out ? unpack(file, out, err) : fail_errno(err, "cannot read it");
+	char *data;
+	FILE *out = xmemstream(&data, bytes);
+	int failed = file ? unpack(file, out, err) : fail_errno(err, "cannot read it");
 
-	if (out)
-		fclose(out);
+	fclose(out);
 	gzclose(file);
 	if (!failed)
 		return (u8 *)data;

@@ -1,14 +1,14 @@
-# Two real programs cross a leaf-spine, while built-in hosts crowd the receiver's port.
-# Needs root, iperf3 and traceroute.
+# iperf3 crosses a leaf-spine alone, then beside an incast. Needs root and iperf3.
+# Its TCP is in priority 0 and RoCE in priority 3, and the two classes share h4's link equally.
 topology: {kind: leaf-spine, leaves: 2, spines: 2, hosts_per_leaf: 2}
 link: {speed: 10Gbps}
 switch: {ecn: {kmin: 40KB, kmax: 160KB, pmax: 20%}}
 hosts: {h1: {kind: linux}, h4: {kind: linux}}
 programs:
-  - {name: path, host: h1, run: traceroute -n -w 20 h4}
-  - {name: listen, host: h4, run: iperf3 -s -1 --forceflush, ready: listening, background: on}
-  - {name: copy, host: h1, run: iperf3 -c h4 -n 4M, after: [path, listen]}
+  - {name: server, host: h4, run: iperf3 -s, ready: listening, background: on}
+  - {name: alone, host: h1, run: iperf3 -c h4 -t 1, after: server}
+  - {name: crowded, host: h1, run: iperf3 -c h4 -t 1, after: alone}
 traffic:
-  - {name: incast, from: h2..h3, to: h4, during: copy}
+  - {name: incast, from: h2..h3, to: h4, during: crowded}
 expect:
-  - programs.copy.exit_status == 0
+  - programs.crowded.output contains "iperf Done"

@@ -462,8 +462,9 @@ def test_one_remedy_for_many_errors(check):
 
 
 @pytest.mark.parametrize("path", sorted(harness.EXAMPLES.glob("*.yaml")), ids=lambda p: p.stem)
-def test_examples_are_clean(path):
-    assert json.loads(rocelab("check", path, "--json").stdout)["findings"] == []
+def test_examples_are_clean_but_for_the_one_to_tune(path):
+    findings = json.loads(rocelab("check", path, "--json").stdout)["findings"]
+    assert [each["rule"] for each in findings] == ["ecn-too-low"] * (path.stem == "step")
 
 
 def test_bad_input_is_not_a_finding(tmp_path):

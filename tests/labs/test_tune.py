@@ -110,15 +110,19 @@ def test_a_gain_that_is_only_chance_changes_nothing(tmp_path):
 def test_a_gain_within_noise_is_not_shipped(tmp_path):
     lab, tuned = write_lab(tmp_path, DEEP_QUEUE), tmp_path / "tuned.yaml"
     # Two fresh seeds make the interval too wide for a gain that varies.
-    reports = [tune(lab, *LATENCY, "--only", "--search", "switch.ecn.kmin=500KB,1MB", *SMALL,
-                    "--min-goodput", "0", "--set", f"seed={seed}", "--confirm-seeds", "2",
-                    "-o", f"{tuned}.{seed}", status=None) for seed in range(100, 700, 100)]
+    search = (*LATENCY, "--only", "--search", "switch.ecn.kmin=500KB,1MB", *SMALL,
+              "--min-goodput", "0", "--confirm-seeds", "2")
+    reports = [tune(lab, *search, "--set", f"seed={seed}", "-o", f"{tuned}.{seed}", status=None)
+               for seed in range(100, 700, 100)]
     noisy = [report for report in reports if report["verdict"] == "within_noise"]
     assert noisy
     for report in noisy:
         assert report["withheld"] and not report["labs"][0]["assignments"]
         written = tmp_path / f"tuned.yaml.{report['search_seeds'][0]}"
         assert "kmin: 2MB" in written.read_text() and "priorities" not in written.read_text()
+    told = rocelab("tune", lab, *search, "--set", f"seed={noisy[0]['search_seeds'][0]}", "--set",
+                   "expect=[totals.drops == 0]", "-o", tuned)
+    assert "with the search's winner" in told.stdout and "may no longer hold" in told.stderr
 
 
 def test_every_change_that_is_shipped_earns_its_place(tmp_path):

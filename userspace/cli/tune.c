@@ -193,7 +193,11 @@ static int write_labs(const struct tuning *tuning, struct outputs *outputs, stru
 		if (!lab || doc_write(lab->doc, outputs->drafts[i].stream, err) ||
 		    file_commit(&outputs->drafts[i], err))
 			return -1;
-		notice("wrote %s", path);
+		notice("wrote %s; 'rocelab export' prints its settings for a switch or a NIC",
+		       path);
+		if (lab->expectation_count)
+			notice("its expect lines are those of the start, and may no longer hold; "
+			       "'run --explore' shows them without failing");
 	}
 	if (!outputs->count)
 		notice("-o FILE writes the tuned lab");

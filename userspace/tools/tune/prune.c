@@ -10,8 +10,6 @@
 #include "base/statistics.h"
 #include "tools/tune/candidate.h"
 
-/* Less is not worth changing a fabric for. */
-#define LEAST_LOSS 0.005
 /* A change that helps on average gets this many seeds before it is found wanting. */
 #define FAIR_SEEDS 4
 /* When no more seeds can be had, the loss must be this many standard errors. */
@@ -38,9 +36,9 @@ static enum outcome weigh(struct sample *losses, bool last)
 
 	if (mean == 0 && deviation == 0)
 		return NO_EFFECT;
-	if (mean > LEAST_LOSS && mean > margin)
+	if (mean > SLIGHT_GAIN && mean > margin)
 		return HELPS;
-	if (last || mean <= 0 || (mean <= LEAST_LOSS && losses->count >= FAIR_SEEDS))
+	if (last || mean <= 0 || (mean <= SLIGHT_GAIN && losses->count >= FAIR_SEEDS))
 		return NO_HELP;
 	return UNDECIDED;
 }

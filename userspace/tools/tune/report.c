@@ -347,8 +347,8 @@ static void print_verdict(const json_t *summary, FILE *out)
 	static const char *const verdicts[][2] = {
 		{ "improved", "The gain is beyond the noise between seeds." },
 		{ "within_noise",
-		  "That is WITHIN NOISE: these seeds do not show that the search's winner "
-		  "is better, so the settings are unchanged." },
+		  "That is WITHIN NOISE: these seeds do not show that it is better, so the "
+		  "settings are unchanged, and After is the start." },
 		{ "unchanged",
 		  "Nothing that was tried clearly beat the start, so the settings are unchanged." },
 		{ "constraints_met",
@@ -365,9 +365,10 @@ static void print_verdict(const json_t *summary, FILE *out)
 
 	fputc('\n', out);
 	if (json_has(summary, "gain") && strcmp(verdict, "unchanged") != 0)
-		fprintf(out, "%s is %.1f%% %s, ±%.1f points with 95%% confidence.\n",
+		fprintf(out, "%s is %.1f%% %s%s, ±%.1f points with 95%% confidence.\n",
 			trial_figure_label(json_get_text(summary, "objective")), 100 * fabs(gain),
 			(gain >= 0) == json_has(summary, "maximise") ? "higher" : "lower",
+			json_has(summary, "withheld") ? " with the search's winner" : "",
 			100 * json_get_real(summary, "gain_margin"));
 	for (size_t i = 0; i < ARRAY_SIZE(verdicts); i++)
 		if (!strcmp(verdicts[i][0], verdict))
@@ -379,10 +380,12 @@ static void print_pfc_only(const json_t *summary, FILE *out)
 	const json_t *entry = json_object_get(summary, "pfc_only");
 	double gain = json_get_real(entry, "gain");
 
-	if (json_has(entry, "keeps_constraints") && gain > json_get_real(entry, "gain_margin"))
+	if (json_has(entry, "keeps_constraints") &&
+	    gain > fmax(json_get_real(entry, "gain_margin"), SLIGHT_GAIN))
 		fprintf(out,
 			"PFC only (%s) does %.1f%% better still, and keeps the "
-			"constraints.\nIts pauses also stop traffic that this lab may not have.\n",
+			"constraints.\nBut any pauses also stop traffic that this lab may not "
+			"have.\n",
 			json_get_text(entry, "setting"), 100 * gain);
 }
 

@@ -12,6 +12,8 @@
 #include "tools/tune/space.h"
 
 #define MOST_RACE_SEEDS 8
+/* A share of the objective that is not worth a change of settings. */
+#define SLIGHT_GAIN 0.005
 
 struct candidate {
 	json_t *values;	 /* by key; NULL for the start, which changes nothing */

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/notes.h"
@@ -156,10 +157,10 @@ static int choose_target(const struct export_request *request, const struct targ
 {
 	for (*target = targets; strcmp((*target)->name, request->target) != 0;)
 		if (++*target == targets + ARRAY_SIZE(targets))
-			return refuse(
-				err,
-				"there is no target '%s'; use sonic, nvue, junos, eos, mlx or nccl",
-				request->target);
+			return refuse(err,
+				      "there is no target '%s'; use sonic, nvue (Cumulus), junos, "
+				      "eos (Arista), mlx (ConnectX) or nccl",
+				      request->target);
 	if (request->against_count && !(*target)->dialect)
 		return refuse(
 			err,
@@ -207,7 +208,9 @@ int export_write(const struct lab *lab, const struct export_request *request, FI
 		note_port_limits(&export, i);
 	if (target->port_prefix)
 		note_switch_limits(&export);
-	write_notes(&export, target, "", remarks);
+	/* A terminal would show them twice. */
+	if (!target->comment || !isatty(fileno(out)))
+		write_notes(&export, target, "", remarks);
 	if (target->comment)
 		write_notes(&export, target, target->comment, out);
 	fputs(request->undo ? export.undo : body, out);

@@ -124,6 +124,7 @@ static void what_is_spelled_reads_back_exactly(void **state)
 		assert_true(share_back == share);
 	}
 	assert_string_equal(spell_bytes(32 << 20).text, "32MiB");
+	assert_string_equal(spell_bytes(3200000).text, "3200KB");
 	assert_string_equal(spell_time(1500000).text, "1500ns");
 	assert_string_equal(spell_share(0.07).text, "7%");
 }

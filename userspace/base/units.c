@@ -402,7 +402,7 @@ struct phrase spell_bytes(u64 bytes)
 {
 	static const struct unit units[] = {
 		{ "GiB", 1 << 30 }, { "GB", 1000000000 }, { "MiB", 1 << 20 }, { "MB", 1000000 },
-		{ "KiB", 1 << 10 }, { "KB", 1000 },	  { "B", 1 },
+		{ "KB", 1000 },	    { "KiB", 1 << 10 },	  { "B", 1 },
 	};
 
 	return spell_scaled(bytes, units);

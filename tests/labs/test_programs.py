@@ -151,7 +151,7 @@ def test_a_program_is_told_the_dilation_that_it_really_had(tmp_path):
                  expect=["programs.nap.output == hi"])
     summary = harness.run_text(lab, engine="kernel", args=("-o", tmp_path), status=1).stdout
     nap, = json.loads((tmp_path / "result.json").read_text())["programs"]
-    told = re.search(r"It ran at a dilation of ([\d.]+), not 1;", summary)
+    told = re.search(r"It ran at a dilation of ([\d.]+), not 1: multiply its rates by \1", summary)
     assert nap["wall_ns"] >= 300e6
     assert float(told[1]) == pytest.approx(nap["wall_ns"] / (nap["end_ns"] - nap["start_ns"]),
                                            rel=0.05)

@@ -229,7 +229,7 @@ static void describe_tree(struct inquiry *inquiry, struct place root)
 			    hosts ? " and " : "");
 	if (hosts)
 		finding_say(finding, "%u host%s", hosts, plural(hosts));
-	finding_say(finding, ". %s stood still %sfor %s.",
+	finding_say(finding, ". %s stood still %sfor at least %s.",
 		    inquiry_port_name(inquiry, paused->place.port), count > 1 ? "longest, " : "",
 		    format_time((u64)paused->weight).text);
 	json_object_set_new(finding, "ports", list_branches(inquiry, root, paused, count));

@@ -70,7 +70,8 @@ void finding_costs(struct inquiry *inquiry, double cost_ps, double sharing_ps)
 		finding_say(finding->entry, " It cost an estimated %s.",
 			    format_estimate(cost_ps).text);
 	if (shared)
-		finding_say(finding->entry, " Taking turns there took an estimated %s%s.",
+		finding_say(finding->entry,
+			    " Waiting for a share of that link took an estimated %s%s.",
 			    format_estimate(sharing_ps).text, costly ? " more" : "");
 }
 

@@ -53,8 +53,11 @@ static void print_own_dilation(const json_t *program, double dilation, FILE *out
 
 	if (wall_ns >= SHORTEST_TIMED_NS && own > dilation * TOLERATED_EXCESS)
 		fprintf(out,
-			"    It ran at a dilation of %.*f, not %g; multiply its rates by that.\n",
-			own < 100, own, dilation);
+			"    It ran at a dilation of %.*f, not %g: multiply its rates by %.*f.\n",
+			own < 100, own, dilation, own < 100, own);
+	else if (wall_ns >= SHORTEST_TIMED_NS && dilation > 1)
+		fprintf(out, "    It ran in slow motion: multiply its rates by the dilation, %g.\n",
+			dilation);
 }
 
 void summary_print_programs(const json_t *result, FILE *out)

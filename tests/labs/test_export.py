@@ -24,7 +24,7 @@ nic: {dcqcn: {rpg_ai_rate: 40Mbps, rpg_byte_reset: 64KB}}
 traffic: [{from: h1, to: h3, size: 1MB}]
 """
 PRESETS = re.findall(r"^\| `([a-z0-9-]+)` \| ([\d,]+) \| (\d+) \|",
-                     (harness.ROOT / "docs/import-export.md").read_text(), re.M)
+                     (harness.ROOT / "docs/lab-file.md").read_text(), re.M)
 
 
 def export(directory, target, *args, status=0):

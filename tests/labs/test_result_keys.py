@@ -1,4 +1,4 @@
-"""Keeps docs/results.md and docs/traffic.md in step with what the program prints."""
+"""Keeps docs/results.md in step with what the program prints."""
 import re
 
 import pytest
@@ -6,14 +6,14 @@ import pytest
 import harness
 from arithmetic import flow, leaf_spine
 
-PAGES = "".join((harness.ROOT / "docs" / name).read_text() for name in ("results.md", "traffic.md"))
+PAGE = (harness.ROOT / "docs/results.md").read_text()
 # These take real hosts.
 NOT_SEEN_HERE = {"hosts", "host_limited", "notes", "programs"}
 
 
 def documented(heading):
     """The names in the first column of the tables under a heading."""
-    section = re.search(rf"^#+ {heading}\n(.*?)(?=^#|\Z)", PAGES, re.M | re.S)[1]
+    section = re.search(rf"^#+ {heading}\n(.*?)(?=^#|\Z)", PAGE, re.M | re.S)[1]
     return {name for cell in re.findall(r"^\| (`.*?) \|", section, re.M)
             for name in re.findall(r"`(\w+)`", cell)}
 
@@ -59,7 +59,7 @@ def test_every_drop_reason_has_its_meaning():
     header = (harness.ROOT / "include/rocelab/drops.h").read_text()
     reasons = dict(re.findall(r'X\(\w+,\s+"(\w+)",[\s\\]+"([^"]+)"', header))
     assert documented("Drop reasons") == set(reasons)
-    assert all(f"`{name}` | {meaning} |".lower() in PAGES.lower()
+    assert all(f"`{name}` | {meaning} |".lower() in PAGE.lower()
                for name, meaning in reasons.items())
 
 

@@ -1,0 +1,7 @@
+# Poor start C of docs/tuning.md#against-random-search.
+topology: {kind: star, hosts: 7}
+mtu: 4096
+switch: {ecn: {kmin: 2MB, kmax: 8MB, pmax: 5%}}
+traffic:
+  - {from: h1..h4, to: h7, size: 4MB}
+  - {from: h5, to: h7, size: 8KB, repeat: 40, every: 25us, start: 100us}

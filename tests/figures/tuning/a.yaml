@@ -1,4 +1,4 @@
-# Poor start A of docs/tuning.md#against-random-search.
+# Poor start A of docs/validation.md#tuning.
 topology: {kind: leaf-spine, leaves: 2, spines: 1, hosts_per_leaf: 4}
 mtu: 4096
 switch: {ecn: {kmin: 2MB, kmax: 8MB, pmax: 5%}}

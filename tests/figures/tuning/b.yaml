@@ -1,4 +1,4 @@
-# Poor start B of docs/tuning.md#against-random-search.
+# Poor start B of docs/validation.md#tuning.
 topology: {kind: star, hosts: 9}
 mtu: 4096
 switch: {buffer: {size: 4MiB}, ecn: {kmin: 1MB, kmax: 4MB, pmax: 5%}}

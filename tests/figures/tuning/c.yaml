@@ -1,4 +1,4 @@
-# Poor start C of docs/tuning.md#against-random-search.
+# Poor start C of docs/validation.md#tuning.
 topology: {kind: star, hosts: 7}
 mtu: 4096
 switch: {ecn: {kmin: 2MB, kmax: 8MB, pmax: 5%}}

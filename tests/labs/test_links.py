@@ -17,16 +17,31 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def resolves(target, anchor):
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
 def broken_links(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page)):
         path, _, anchor = link.partition("#")
-        target = page.parent / path if path else page
-        if not target.exists() or (anchor and anchor not in anchors(target)):
+        if not resolves(page.parent / path if path else page, anchor):
             yield link
 
 
 def test_relative_links_resolve():
     assert [(str(page), link) for page in PAGES for link in broken_links(page)] == []
+
+
+def test_pages_that_code_and_labs_name_exist():
+    """In messages, comments and the build, a page is written from the top of the tree."""
+    sources = [path for folder in ("bpf", "include", "userspace", "netns-lab", "tests")
+               for path in (harness.ROOT / folder).rglob("*")
+               if path.suffix in (".c", ".h", ".py", ".js", ".mk", ".yaml")]
+    named = {found for path in sources for found in re.findall(
+        r"(?<![\w/])(docs/[\w-]+\.md)#?([\w-]*)", path.read_text(errors="replace"))}
+    assert len(named) > 5
+    assert [(page, anchor) for page, anchor in named
+            if not resolves(harness.ROOT / page, anchor)] == []
 
 
 def test_a_missing_file_or_heading_is_noticed(tmp_path):

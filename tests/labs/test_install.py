@@ -155,6 +155,14 @@ def test_the_manuals_say_all_that_help_says(prefix):
             assert line in ("Options:", "Examples:") or line.replace(" ", "") in page
 
 
+def test_help_the_manual_page_and_the_readme_group_by_the_same_uses(prefix):
+    groups = re.findall(r"^ (\w.*)\n  (\w+) ", help_of(), re.M)
+    assert len(groups) == 3
+    for title, first in groups:
+        assert f"{title} rocelab-{first}(1)" in manual(prefix, "rocelab.1")
+        assert f"| {title} | |" in (ROOT / "README.md").read_text()
+
+
 def test_the_counter_manual_has_every_counter(prefix):
     page = manual(prefix, "rocelab-counters.7")
     for counter in declared_counters():

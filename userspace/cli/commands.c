@@ -23,7 +23,7 @@ void cli_print_commands(FILE *out)
 
 const struct cli_command cli_overview = {
 	.operands = "COMMAND [ARGUMENT]...",
-	.summary = "Build virtual RoCEv2 fabrics with PFC, ECN and DCQCN",
+	.summary = "Build virtual RoCEv2 and InfiniBand fabrics",
 	.details = "Exit status: 0 success, 1 a run or check that failed, 2 bad input.",
 	.examples = "sudo rocelab run incast\n"
 		    "rocelab run incast --engine offline --set switch.ecn=off\n"

@@ -62,16 +62,28 @@ void manual_write_command(FILE *out, const struct cli_command *command)
 	write_ending(out, command, ".BR rocelab (1),\n");
 }
 
+static void write_summary(FILE *out, const struct cli_command *command)
+{
+	CLEANUP(freep) char *page = xasprintf("rocelab-%s", command->name);
+
+	roff_term(out, page);
+	roff_text(out, "(1)\n%s.\n", command->summary);
+}
+
+static void write_groups(FILE *out)
+{
+	const struct cli_command *const *next = cli_commands;
+
+#define GROUP(title) fputs(".SS " title "\n", out);
+#define COMMAND(name) write_summary(out, *next++);
+#include "cli/commands.def"
+}
+
 void manual_write_overview(FILE *out)
 {
 	write_description(out, "rocelab", "rocelab", &cli_overview);
 	fputs(".SH COMMANDS\n", out);
-	for (const struct cli_command *const *command = cli_commands; *command; command++) {
-		CLEANUP(freep) char *page = xasprintf("rocelab-%s", (*command)->name);
-
-		roff_term(out, page);
-		roff_text(out, "(1)\n%s.\n", (*command)->summary);
-	}
+	write_groups(out);
 	fputs(".SH ENVIRONMENT\n", out);
 	for (size_t i = 0; i < sizeof(variables) / sizeof(*variables); i++) {
 		roff_term(out, variables[i].name);

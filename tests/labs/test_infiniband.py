@@ -250,6 +250,16 @@ def test_the_file_engine_forwards_by_the_tables_that_it_is_given():
 
 
 @needs_opensm
+def test_tables_with_a_loop_are_refused():
+    """Packets for h3 go from s1 to s2, and back."""
+    tables = "".join(f"Unicast lids [0-10] of switch Lid {lid} guid 0x{(2 << 56) + 256 * lid:016x} "
+                     "('s'):\n0x0003 2\n" for lid in (6, 7))
+    said = harness.run_text({**RING, "duration": "1ms", "infiniband": {
+        "subnet_manager": "opensm", "routing": "file", "engine_input": tables}}, status=2).stderr
+    assert "LID 3 (h3) would go round for ever, from s1 to s2" in said
+
+
+@needs_opensm
 def test_opensm_routes_each_rail_of_a_fabric_without_spines():
     lab = {**CLOS, "topology": {"kind": "rail", "servers": 3, "gpus_per_server": 2, "spines": 0,
                                 "cross_rail": "scale-up"},
@@ -303,6 +313,9 @@ def test_the_diagnostics_see_a_running_lab_and_its_stale_tables(tmp_path, monkey
     ("events=[{at: 1us, set: {switch.ecn: on}}]", "'ecn' belongs to Ethernet"),
     ("routes=[{node: leaf1, to: h5, via: spine1}]", "'routes' belongs to Ethernet"),
     ("traffic.0.dscp=26", "'dscp' belongs to Ethernet"),
+    ("traffic.0.base_rtt=3us", "'base_rtt' belongs to Ethernet"),
+    ("switch.trim=on", "'trim' belongs to Ethernet"),
+    ("controllers={a.c: text}", "'controllers' belongs to Ethernet"),
     ("traffic.0.transport=udp", "udp belongs to Ethernet"),
     ("hosts.h1.kind=linux", "all hosts are builtin"),
     ("switch.credits=off", "always use"),
@@ -314,6 +327,7 @@ def test_the_diagnostics_see_a_running_lab_and_its_stale_tables(tmp_path, monkey
     ("infiniband.roots=spine1", "only updn and ftree"),
     ("infiniband={subnet_manager: opensm, adaptive_routing: on}", "to builtin"),
     ("infiniband={subnet_manager: opensm, routing: file}", "engine_input"),
+    ("infiniband={subnet_manager: opensm, routing: file, engine_input: lfts.dump}", "not its name"),
 ])
 def test_what_infiniband_lacks_is_refused_by_name(setting, named):
     assert named in harness.run_text(CLOS, setting, status=2).stderr

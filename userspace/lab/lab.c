@@ -175,7 +175,8 @@ static int build(struct builder *builder)
 {
 	struct lab *lab = builder->lab;
 
-	if (read_top_level(builder) || build_gpu(builder) || build_topology(builder))
+	if (read_top_level(builder) || check_fabric_keys(builder) || build_gpu(builder) ||
+	    build_topology(builder))
 		return -1;
 	builder->node_blame = xcalloc(lab->node_count, sizeof(*builder->node_blame));
 	builder->port_blame = xcalloc(lab->port_count, sizeof(*builder->port_blame));

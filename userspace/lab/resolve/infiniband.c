@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "lab/resolve/infiniband.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "lab/topology/select.h"
 
@@ -93,6 +95,12 @@ static int check_manager(struct builder *builder)
 		return node_refuse(spec->engine_input.at ?: spec->routing.at, builder->err,
 				   "infiniband.engine_input: the file and torus-2QoS engines need "
 				   "it, and no other reads it");
+	/* OpenSM would pass over a file's name, and load empty tables. */
+	if (reads_file && !strchr(spec->engine_input.at->text, '\n'))
+		return node_refuse(
+			spec->engine_input.at, builder->err,
+			"infiniband.engine_input: this takes a file's lines, and not its "
+			"name; write '|', and indent them below it");
 	return 0;
 }
 
@@ -143,19 +151,27 @@ static void note_layering(struct builder *builder)
 		node_place(engine->at).text, word_for(engine_words, engine->n));
 }
 
+int check_fabric_keys(struct builder *builder)
+{
+	const struct doc_node *root = builder->lab->doc->root;
+	const struct doc_node *block = node_get(root, "infiniband");
+
+	if (builder->lab->is_infiniband)
+		return infiniband_check_keys(root, builder->err);
+	return block ? node_refuse(
+			       block, builder->err,
+			       "'infiniband' needs 'fabric: infiniband'; add that, or remove it")
+		     : 0;
+}
+
 int build_infiniband(struct builder *builder)
 {
 	const struct doc_node *input = builder->spec.infiniband.engine_input.at;
 	struct lab *lab = builder->lab;
-	const struct doc_node *block = node_get(lab->doc->root, "infiniband");
 
 	if (!lab->is_infiniband)
-		return block ? node_refuse(block, builder->err,
-					   "'infiniband' needs 'fabric: infiniband'; add that, or "
-					   "remove it")
-			     : 0;
-	if (infiniband_check_keys(lab->doc->root, builder->err) ||
-	    check_mtu(&builder->spec.mtu, builder->err) || check_manager(builder))
+		return 0;
+	if (check_mtu(&builder->spec.mtu, builder->err) || check_manager(builder))
 		return -1;
 	for (u32 node = 0; node < lab->node_count; node++)
 		if (check_node(builder, node))
@@ -176,6 +192,10 @@ static int check_traffic(const struct traffic_spec *spec, struct error *err)
 				"'%s' belongs to Ethernet, and this fabric is InfiniBand, "
 				"where 'sl' gives the class",
 				of_ethernet[i]->key->name);
+	if (spec->base_rtt.at)
+		return node_refuse(spec->base_rtt.at, err,
+				   "'base_rtt' belongs to Ethernet, and this fabric is InfiniBand, "
+				   "whose own congestion control is not modelled");
 	if (spec->transport.n == TRANSPORT_UDP)
 		return node_refuse(spec->transport.at, err,
 				   "transport: udp belongs to Ethernet, and this fabric is "

@@ -8,7 +8,9 @@
 void infiniband_start_switch(const struct builder *builder, struct switch_spec *spec);
 void infiniband_start_nic(const struct lab *lab, struct nic_spec *spec);
 
-/* Comes once switches and NICs are built. Refuses what belongs to the other fabric. */
+/* Refuses the other fabric's keys, before anything finds fault with their values. */
+int check_fabric_keys(struct builder *builder);
+/* Comes once switches and NICs are built. */
 int build_infiniband(struct builder *builder);
 /* Gives a workload its service level, in place of a DSCP, and its lane as its priority. */
 int infiniband_choose_class(const struct lab *lab, const struct traffic_spec *spec,

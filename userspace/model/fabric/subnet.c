@@ -234,6 +234,40 @@ static void sweep(const struct lab *lab, struct routing *routing)
 	}
 }
 
+/* The switch to which `node` sends a host's packets, if it is one. */
+static u32 next_switch(const struct lab *lab, const struct routing *routing, u32 node, u32 host)
+{
+	const struct dp_route *route = routing_route(routing, lab, node, address_lid(host));
+
+	return route->path_count ? switch_behind(lab, route->first) : LAB_NONE;
+}
+
+/* A user's own tables can hold a loop. With no TTL, a packet in it would keep a run going. */
+static int refuse_loop(const struct lab *lab, const struct routing *routing, u32 host,
+		       struct error *err)
+{
+	CLEANUP(freep) u32 *reached_from = xcalloc(lab->node_count, sizeof(u32));
+
+	for (u32 start = lab->host_count; start < lab->node_count; start++) {
+		u32 node = start;
+
+		if (reached_from[start])
+			continue;
+		while (node != LAB_NONE && !reached_from[node]) {
+			reached_from[node] = start;
+			node = next_switch(lab, routing, node, host);
+		}
+		if (node != LAB_NONE && reached_from[node] == start)
+			return refuse(
+				err,
+				"infiniband.routing: packets for LID %u (%s) would go round "
+				"for ever, from %s to %s and back; mend those switches' tables",
+				address_lid(host), lab->nodes[host].name, lab->nodes[node].name,
+				lab->nodes[next_switch(lab, routing, node, host)].name);
+	}
+	return 0;
+}
+
 int subnet_route(const struct lab *lab, struct routing *routing, struct error *err)
 {
 	u64 switches = lab->node_count - lab->host_count;
@@ -257,6 +291,12 @@ int subnet_route(const struct lab *lab, struct routing *routing, struct error *e
 		sweep(lab, routing);
 		return 0;
 	}
-	return subnet_run_opensm ? subnet_run_opensm(lab, routing, err)
-				 : fail(err, "this program cannot start OpenSM");
+	if (!subnet_run_opensm)
+		return fail(err, "this program cannot start OpenSM");
+	if (subnet_run_opensm(lab, routing, err))
+		return -1;
+	for (u32 host = 0; host < lab->host_count; host++)
+		if (refuse_loop(lab, routing, host, err))
+			return -1;
+	return 0;
 }

@@ -2,6 +2,7 @@
 name: one-flow
 topology: {kind: star, hosts: 2}
 link: {speed: 100Gbps, delay: 5us}
+mtu: 1024
 links:
   h2: {loss: 0.1%}
 nic:

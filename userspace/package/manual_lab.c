@@ -114,8 +114,8 @@ void manual_write_lab(FILE *out)
 	roff_begin(out, "rocelab-lab", 5, "The file that describes a fabric and its traffic");
 	fputs(".SH DESCRIPTION\n", out);
 	roff_text(out, "A lab is one YAML or JSON file. Some keys apply only to some topologies, "
-		       "patterns or events, and are refused elsewhere; lab-file.md in the full "
-		       "manual says which. Quantities carry units, which only 0 may go without:\n");
+		       "patterns or events, and are refused elsewhere; the full manual says "
+		       "which. Quantities carry units, which only 0 may go without:\n");
 	roff_paragraphs(out, values);
 	fputs(".SH KEYS\n", out);
 	write_keys(out, &sections, lab_keys, "");

@@ -38,7 +38,7 @@ FIGURE = rf"(?<!\w)(\d+(?:[./]\d+)?) ?({UNIT})(?!\w)"
 TERM = rf"\(*{FIGURE}\)*"
 ARITHMETIC = rf"(?P<left>{TERM}(?: ?[+−×/] {TERM})+) ?= (?P<result>{FIGURE})"
 NOT_PROSE = rf"{CONSOLE_BLOCK}|`[^`\n]+`|\]\(.*?\)|^(# )?\d+\. |[Ll]esson \d+"
-RATIO_IN_WORDS = (r"(?i)\b(?:half|twice|doubles?|(?:\w+) times (?:as|the|\w+er)|(?:a|two|three) "
+RATIO_IN_WORDS = (r"(?i)\b(?:half|twice|doubles?|[a-z]+ times (?:as|the|\w+er)|(?:a|two|three) "
                   r"(?:third|quarter|fifth|sixth|seventh|eighth|ninth|tenth)s?)\b")
 
 
@@ -89,7 +89,7 @@ def test_each_figure_is_quoted_or_set_or_worked_out(lesson):
     ("It takes 350 ms, or 351us.", ["350 ms", "351us"]),
     ("| Drops | 2998 |", ["2998"]),
     ("1. The link is 35% busy.", ["35%"]),
-    ("4 × 1 MB / 100 Gb/s = 320 µs, and 350 µs / 320 µs =\n1.1.", []),
+    ("4 × 1 MB / 100 Gb/s = 320 µs, and it takes 350 µs / 320 µs =\n1.1 times as long.", []),
     ("4 × 1 MB / 100 Gb/s = 321 µs", ["4 × 1 MB / 100 Gb/s = 321 µs"]),
     ("(700 µs − 350 µs) / 2 = 175 µs", ["(700 µs − 350 µs) / 2 = 175 µs"]),
     ("It is a fifth slower, or nine times as long.", ["a fifth", "nine times as"]),

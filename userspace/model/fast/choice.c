@@ -167,7 +167,7 @@ static void note_learning(struct turn *turn)
 		turn_dismiss_followers(turn, NULL);
 }
 
-static int play(struct turn *turn, struct error *err)
+static void play(struct turn *turn)
 {
 	struct repeats *repeats = turn->repeats;
 	struct turn_run *run = &turn->run;
@@ -182,8 +182,7 @@ static int play(struct turn *turn, struct error *err)
 	if (on_network(turn) && !run->company && !run->unforeseeable)
 		turn_memo(turn, 0)->leader = turn;
 	turn_open_piece(turn, &repeats->tally);
-	return turn->phase->ops->play(repeats->traffic, turn->phase, run->piece, run->left == 1,
-				      err);
+	turn->phase->ops->play(repeats->traffic, turn->phase, run->piece, run->left == 1);
 }
 
 /* Gives whether it found a way not to play. */
@@ -203,7 +202,7 @@ static bool try_to_spare(struct turn *turn, u64 present, struct memo *taught)
 	return memo || follow(turn);
 }
 
-int turn_decide(struct turn *turn, struct error *err)
+void turn_decide(struct turn *turn)
 {
 	struct turn_run *run = &turn->run;
 	u64 present = present_company(turn), before = run->company;
@@ -218,10 +217,11 @@ int turn_decide(struct turn *turn, struct error *err)
 	if (run->state == TURN_PLAYING || run->state == TURN_HELD ||
 	    (run->state != TURN_UNDECIDED && !must_play && before == run->company &&
 	     !(present & ~run->present)))
-		return 0;
+		return;
 	turn_halt(turn);
 	run->present = present;
 	if (run->left <= 0)
-		return turn_conclude(turn, err);
-	return !must_play && try_to_spare(turn, present, taught) ? 0 : play(turn, err);
+		turn_conclude(turn);
+	else if (must_play || !try_to_spare(turn, present, taught))
+		play(turn);
 }

@@ -21,11 +21,10 @@ struct phase_ops {
 	/* Opens its QPs without sending, and tells the footprint of all that it uses. */
 	void (*survey)(struct traffic *traffic, struct phase *phase, struct footprint *footprint);
 	/* Plays that share of it, and calls phase_played() afterwards. */
-	int (*play)(struct traffic *traffic, struct phase *phase, double share, bool from_start,
-		    struct error *err);
+	void (*play)(struct traffic *traffic, struct phase *phase, double share, bool from_start);
 	/* `outcome` is NULL without `--fast`. It may begin the phase again. */
-	int (*end)(struct traffic *traffic, struct phase *phase,
-		   const struct phase_outcome *outcome, struct error *err);
+	void (*end)(struct traffic *traffic, struct phase *phase,
+		    const struct phase_outcome *outcome);
 };
 
 /* Lives inside its owner, who sets the first two. */
@@ -36,8 +35,8 @@ struct phase {
 };
 
 /* Phases of one play that have the same `kind` do the same, though maybe on other hosts. */
-int phase_begin(struct traffic *traffic, struct phase *phase, u64 kind, struct error *err);
-int phase_played(struct traffic *traffic, struct phase *phase, struct error *err);
+void phase_begin(struct traffic *traffic, struct phase *phase, u64 kind);
+void phase_played(struct traffic *traffic, struct phase *phase);
 /* Gives it up for good, without ending it. */
 void phase_close(struct traffic *traffic, struct phase *phase);
 

@@ -53,7 +53,10 @@ static int on_review(struct traffic *traffic, struct timer *timer, struct error 
 	struct turn *turn = CONTAINER_OF(timer, struct turn, review);
 
 	(void)traffic;
-	return turn->run.state == TURN_IDLE ? set_out(turn, err) : turn_decide(turn, err);
+	if (turn->run.state == TURN_IDLE)
+		return set_out(turn, err);
+	turn_decide(turn);
+	return 0;
 }
 
 static void stop_leading(struct turn *turn, struct memo *taught)
@@ -81,7 +84,7 @@ static void withdraw(struct turn *turn)
 	turn_clear(turn);
 }
 
-int turn_conclude(struct turn *turn, struct error *err)
+void turn_conclude(struct turn *turn)
 {
 	struct repeats *repeats = turn->repeats;
 	const struct footprint *footprint = &turn->routine->footprint;
@@ -102,48 +105,54 @@ int turn_conclude(struct turn *turn, struct error *err)
 	repeats->fast->repeated_phases += !run->played;
 	turn->routine->last_company = run->company & ~THROTTLED;
 	withdraw(turn);
-	return turn->phase->ops->end(repeats->traffic, turn->phase, &outcome, err);
+	turn->phase->ops->end(repeats->traffic, turn->phase, &outcome);
 }
 
 static int on_end(struct traffic *traffic, struct timer *timer, struct error *err)
 {
 	struct turn *turn = CONTAINER_OF(timer, struct turn, end);
 
-	(void)traffic;
+	(void)traffic, (void)err;
 	turn_halt(turn);
-	return turn_conclude(turn, err);
+	turn_conclude(turn);
+	return 0;
 }
 
-int phase_played(struct traffic *traffic, struct phase *phase, struct error *err)
+void phase_played(struct traffic *traffic, struct phase *phase)
 {
 	struct turn *turn = phase->turn;
 	struct memo *memo;
 
-	if (!turn)
-		return phase->ops->end(traffic, phase, NULL, err);
+	if (!turn) {
+		phase->ops->end(traffic, phase, NULL);
+		return;
+	}
 	fast_stir(traffic->fast);
 	/* Its followers are dealt with in this instant, but only after it has taught the memo. */
 	stop_leading(turn, turn->run.piece == turn->run.left ? turn_memo(turn, 0) : NULL);
 	turn_close_piece(turn, &turn->repeats->tally);
 	if (turn->run.left > 0) {
 		turn_ask_review(turn);
-		return 0;
+		return;
 	}
 	memo = turn->run.impure ? turn_trusted_memo(turn, turn->run.company) : NULL;
-	if (!memo || turn->run.begun_ps + (u64)memo->mean_ps <= now_ps(turn->repeats))
-		return turn_conclude(turn, err);
+	if (!memo || turn->run.begun_ps + (u64)memo->mean_ps <= now_ps(turn->repeats)) {
+		turn_conclude(turn);
+		return;
+	}
 	turn->run.state = TURN_HELD;
 	timers_set(&traffic->timers, &turn->end, turn->run.begun_ps + (u64)memo->mean_ps);
-	return 0;
 }
 
-int phase_begin(struct traffic *traffic, struct phase *phase, u64 kind, struct error *err)
+void phase_begin(struct traffic *traffic, struct phase *phase, u64 kind)
 {
 	struct turn *turn = phase->turn;
 	u32 i = 0;
 
-	if (!traffic->fast)
-		return phase->ops->play(traffic, phase, 1, true, err);
+	if (!traffic->fast) {
+		phase->ops->play(traffic, phase, 1, true);
+		return;
+	}
 	if (!turn) {
 		turn = phase->turn = xcalloc(1, sizeof(*turn));
 		*turn = (struct turn){ traffic->fast->repeats, phase };
@@ -157,7 +166,6 @@ int phase_begin(struct traffic *traffic, struct phase *phase, u64 kind, struct e
 		ARRAY_APPEND(turn->routines, turn->routine_count)->kind = kind;
 	turn->routine = &turn->routines[i];
 	turn_ask_review(turn);
-	return 0;
 }
 
 static void turn_free(struct turn *turn)

@@ -48,7 +48,7 @@ void turn_review_neighbours(struct turn *turn);
 void turn_halt(struct turn *turn);
 /* With a memo, which it has just taught, they go by that. Without, they must think again. */
 void turn_dismiss_followers(struct turn *leader, struct memo *memo);
-int turn_decide(struct turn *turn, struct error *err);
+void turn_decide(struct turn *turn);
 
 /* repeats.c: ends it, and tells its owner. */
-int turn_conclude(struct turn *turn, struct error *err);
+void turn_conclude(struct turn *turn);

@@ -49,18 +49,18 @@ static int call_next(struct traffic *traffic, struct timer *timer, struct error 
 	struct play *play = CONTAINER_OF(timer, struct play, timer);
 	struct benchmark *benchmark = play->job->benchmark;
 
-	(void)traffic;
+	(void)traffic, (void)err;
 	benchmark->call.bytes = play->workload->size_bytes << benchmark->rows_done;
-	return communicator_call(benchmark->communicator, &benchmark->call, err);
+	communicator_call(benchmark->communicator, &benchmark->call);
+	return 0;
 }
 
-static int call_done(struct traffic *traffic, struct call *call, struct error *err)
+static void call_done(struct traffic *traffic, struct call *call)
 {
 	struct benchmark *benchmark = CONTAINER_OF(call, struct benchmark, call);
 	struct row *row = &benchmark->rows[benchmark->rows_done];
 	struct play *play = benchmark->play;
 
-	(void)err;
 	row->last = *call;
 	row->total_ps += traffic->now_ps - call->begun_ps;
 	job_count_iteration(play->job, traffic->now_ps - call->begun_ps);
@@ -70,7 +70,6 @@ static int call_done(struct traffic *traffic, struct call *call, struct error *e
 	else
 		timers_set(&traffic->timers, &play->timer,
 			   later_ps(traffic->now_ps, play->workload->gap_ps));
-	return 0;
 }
 
 static int start(struct traffic *traffic, struct play *play, struct error *err)

@@ -120,10 +120,10 @@ static struct pair slowest_wire(const struct execution *execution)
 	return slowest;
 }
 
-static int begin_first(struct stream *stream, struct error *err);
+static void begin_first(struct stream *stream);
 
-static int end_call(struct traffic *traffic, struct phase *phase,
-		    const struct phase_outcome *outcome, struct error *err)
+static void end_call(struct traffic *traffic, struct phase *phase,
+		     const struct phase_outcome *outcome)
 {
 	struct stream *stream = CONTAINER_OF(phase, struct stream, phase);
 	struct call *call = STAILQ_FIRST(&stream->calls);
@@ -137,9 +137,9 @@ static int end_call(struct traffic *traffic, struct phase *phase,
 		(double)call->bytes *
 		sizes_sent_among(call->kind, stream->communicator->group.ranks.count);
 	STAILQ_REMOVE_HEAD(&stream->calls, link);
-	if (!STAILQ_EMPTY(&stream->calls) && begin_first(stream, err))
-		return -1;
-	return call->done(traffic, call, err);
+	if (!STAILQ_EMPTY(&stream->calls))
+		begin_first(stream);
+	call->done(traffic, call);
 }
 
 static int end_execution(struct traffic *traffic, struct timer *timer, struct error *err)
@@ -147,10 +147,12 @@ static int end_execution(struct traffic *traffic, struct timer *timer, struct er
 	struct execution *execution = CONTAINER_OF(timer, struct execution, timer);
 	struct stream *stream = execution->stream;
 
+	(void)err;
 	execution->call->slowest = slowest_wire(execution);
 	fast_stir(traffic->fast);
 	execution_release(execution);
-	return phase_played(traffic, &stream->phase, err);
+	phase_played(traffic, &stream->phase);
+	return 0;
 }
 
 /* The host queues a send and a receive for each further peer of an all-to-all, one by one. */
@@ -184,15 +186,13 @@ static void survey_call(struct traffic *traffic, struct phase *phase, struct foo
 	execution_release(execution);
 }
 
-static int play_call(struct traffic *traffic, struct phase *phase, double share, bool from_start,
-		     struct error *err)
+static void play_call(struct traffic *traffic, struct phase *phase, double share, bool from_start)
 {
 	struct execution *execution = lay_out_first(traffic, phase, share);
 	u64 launched_ps =
 		played_ps(traffic) +
 		(from_start ? launch_ps(execution->group, execution->call, &execution->plan) : 0);
 
-	(void)err;
 	for (u32 i = 0; i < execution->pipe_count; i++)
 		if (execution->pipes[i].wire)
 			wire_begin(execution->pipes[i].wire, &execution->pipes[i]);
@@ -200,15 +200,15 @@ static int play_call(struct traffic *traffic, struct phase *phase, double share,
 		worker_start(&execution->workers[i], launched_ps);
 	if (!execution->waits)
 		timers_set(&traffic->played_timers, &execution->timer, launched_ps);
-	return 0;
 }
 
 static const struct phase_ops call_ops = { survey_call, play_call, end_call };
 
-static int begin_first(struct stream *stream, struct error *err)
+static void begin_first(struct stream *stream)
 {
 	struct traffic *traffic = stream->communicator->library->traffic;
 	struct call *call = STAILQ_FIRST(&stream->calls);
+	u64 ends = (u64)call->from << 36 | (u64)call->to << 8 | call->kind;
 
 	stream->plan = plan_call(&stream->communicator->group, call->kind, call->bytes);
 	call->begun_ps = traffic->now_ps;
@@ -217,14 +217,10 @@ static int begin_first(struct stream *stream, struct error *err)
 	call->channels = stream->plan.channels;
 	call->network_bytes = call->scale_up_bytes = 0;
 	call->slowest = (struct pair){ LAB_NONE, LAB_NONE, LAB_NONE };
-	return phase_begin(traffic, &stream->phase,
-			   mix64(call->bytes) ^
-				   mix64((u64)call->from << 36 | (u64)call->to << 8 | call->kind) *
-					   3,
-			   err);
+	phase_begin(traffic, &stream->phase, mix64(call->bytes) ^ mix64(ends) * 3);
 }
 
-int communicator_call(struct communicator *communicator, struct call *call, struct error *err)
+void communicator_call(struct communicator *communicator, struct call *call)
 {
 	struct library *library = communicator->library;
 	u64 key = call->kind == COLLECTIVE_SEND ? (u64)call->from << 32 | call->to : ~0ULL;
@@ -238,7 +234,8 @@ int communicator_call(struct communicator *communicator, struct call *call, stru
 		*ARRAY_APPEND(library->streams, library->stream_count) = *stream;
 	}
 	STAILQ_INSERT_TAIL(&(*stream)->calls, call, link);
-	return STAILQ_FIRST(&(*stream)->calls) == call ? begin_first(*stream, err) : 0;
+	if (STAILQ_FIRST(&(*stream)->calls) == call)
+		begin_first(*stream);
 }
 
 void library_list_movers(struct library *library, struct movers *movers)

@@ -17,7 +17,7 @@ struct call {
 	u64 bytes;    /* as nccl-tests counts them */
 	u32 from, to; /* ranks: both for a send, `from` for a broadcast, `to` for a gather */
 	/* Called once every rank has its result and every message is acknowledged. May free it. */
-	int (*done)(struct traffic *traffic, struct call *call, struct error *err);
+	void (*done)(struct traffic *traffic, struct call *call);
 
 	/* Filled in by the library. */
 	u64 begun_ps;
@@ -47,4 +47,4 @@ struct communicator *library_communicator(struct library *library, const struct 
  * Makes a call that all of its ranks have reached. Collectives on one communicator run one after
  * another, and so do the sends from one rank to another. `call` must live until it is done.
  */
-int communicator_call(struct communicator *communicator, struct call *call, struct error *err);
+void communicator_call(struct communicator *communicator, struct call *call);

@@ -50,13 +50,12 @@ void wire_need(struct slot_need *need, const struct workload *workload, const st
 	connection_need(need, workload, wires, false, 1, MOST_CLEARANCES);
 }
 
-static int release(struct wire_qp *qp, struct error *err)
+static void release(struct wire_qp *qp)
 {
 	struct execution *execution = execution_of(qp->wire);
 
 	execution->waits++;
-	return connection_release(execution->traffic, &qp->connection, qp->connection.released + 1,
-				  err);
+	connection_release(execution->traffic, &qp->connection, qp->connection.released + 1);
 }
 
 /* When the one thread that serves all of a GPU's connections has dealt with one more message. */
@@ -71,10 +70,10 @@ static int post(struct traffic *traffic, struct timer *timer, struct error *err)
 {
 	struct wire *wire = CONTAINER_OF(timer, struct wire, posting);
 
+	(void)err;
 	if (wire->posted == wire->delivered)
 		wire->busy_since_ps = played_ps(traffic);
-	if (release(&wire->qps[wire->posted++ % wire->qp_count], err))
-		return -1;
+	release(&wire->qps[wire->posted++ % wire->qp_count]);
 	wire_review(wire);
 	return 0;
 }
@@ -104,10 +103,9 @@ void wire_review(struct wire *wire)
 	const struct execution *execution = execution_of(wire);
 	struct traffic *traffic = execution->traffic;
 	u64 room = min_u64(pipe->taken + execution->plan.slots, pipe->slices);
-	struct error unused; /* a connection that cannot go on fails its play */
 
 	for (; wire->asked < wire->first + room; wire->asked++)
-		release(&wire->clearance, &unused);
+		release(&wire->clearance);
 	if (!wire->posting.place &&
 	    wire->posted < min_u64(wire->cleared, wire->first + pipe->filled))
 		timers_set(&traffic->played_timers, &wire->posting,
@@ -133,12 +131,11 @@ static u64 transfer_bytes(const struct connection *connection, u32 transfer)
 }
 
 /* Slices count in their order, whichever QP is quicker. */
-static int delivered(struct traffic *traffic, struct connection *connection, struct error *err)
+static void delivered(struct traffic *traffic, struct connection *connection)
 {
 	struct wire_qp *qp = QP_OF(connection);
 	struct wire *wire = qp->wire;
 
-	(void)err;
 	qp->delivered++;
 	wire->cleared = wire->clearance.delivered;
 	while (wire->qps[wire->delivered % wire->qp_count].delivered >
@@ -146,7 +143,6 @@ static int delivered(struct traffic *traffic, struct connection *connection, str
 		if (++wire->delivered == wire->posted)
 			wire->busy_ps += played_ps(traffic) - wire->busy_since_ps;
 	wire_review(wire);
-	return 0;
 }
 
 static int completed(struct traffic *traffic, struct connection *connection,
@@ -201,14 +197,11 @@ struct wire *wire_new(struct play *play, const struct lab *lab, struct pair nics
 
 static void attach(struct wire *wire, struct pipe *pipe)
 {
-	struct error unused;
-
 	wire->pipe = pipe;
 	wire->first = wire->posted;
 	/* Opened together, they take their NIC's links in turn. */
 	for (u32 i = 0; !wire->first && i < wire->qp_count; i++)
-		connection_release(execution_of(wire)->traffic, &wire->qps[i].connection, 0,
-				   &unused);
+		connection_release(execution_of(wire)->traffic, &wire->qps[i].connection, 0);
 }
 
 static u64 delivered_bytes(const struct traffic *traffic, const struct wire *wire)

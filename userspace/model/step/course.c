@@ -164,7 +164,7 @@ static u32 callers(const struct course *course, const struct group *group, const
 	return group->count;
 }
 
-static int reach_call(struct course *course, struct token token, struct error *err)
+static void reach_call(struct course *course, struct token token)
 {
 	const struct op *op = op_of(course, token);
 	u32 group = course->graph->ranks[token.rank].groups[op->slot];
@@ -175,15 +175,15 @@ static int reach_call(struct course *course, struct token token, struct error *e
 	transfer->arrivals[transfer->arrived++] = token;
 	course->gathering[group] = transfer->arrived < ranks ? transfer : NULL;
 	if (course->gathering[group])
-		return 0;
+		return;
 	transfer->made_ps = course->now_ps;
 	if (course->make && op->bytes)
-		return course->make(course->owner, transfer, err);
-	course_transferred(course, transfer, course->now_ps);
-	return 0;
+		course->make(course->owner, transfer);
+	else
+		course_transferred(course, transfer, course->now_ps);
 }
 
-static int begin_op(struct course *course, struct token token, struct error *err)
+static void begin_op(struct course *course, struct token token)
 {
 	const struct op *op = op_of(course, token);
 
@@ -192,26 +192,26 @@ static int begin_op(struct course *course, struct token token, struct error *err
 			begin_compute(course, token);
 		else
 			queue_push(&course->ended, token);
-		return 0;
+		return;
 	}
 	note(course, token, 1);
-	if (op->kind != OP_RECEIVE)
-		return reach_call(course, token, err);
-	post(course, token, REACHED);
-	return 0;
+	if (op->kind == OP_RECEIVE)
+		post(course, token, REACHED);
+	else
+		reach_call(course, token);
 }
 
 /* With OP_NONE the rank sets out, and begins all that waits for nothing. */
-static int go_on_from(struct course *course, struct token token, struct error *err)
+static void go_on_from(struct course *course, struct token token)
 {
 	const struct program *program = rank_program(course->graph, token.rank);
 	struct runner *runner = &course->runners[token.rank];
 
 	if (token.op == OP_NONE) {
 		for (token.op = 0; token.op < program->op_count; token.op++)
-			if (!program->ops[token.op].awaited && begin_op(course, token, err))
-				return -1;
-		return 0;
+			if (!program->ops[token.op].awaited)
+				begin_op(course, token);
+		return;
 	}
 	runner->ops_left--;
 	runner->end_ps = course->now_ps;
@@ -222,11 +222,8 @@ static int go_on_from(struct course *course, struct token token, struct error *e
 
 		if (next->awaited > 1 && ++runner->counters[next->counter] < next->awaited)
 			continue;
-		if (begin_op(course,
-			     (struct token){ token.rank, program->edges[i].op, token.trail }, err))
-			return -1;
+		begin_op(course, (struct token){ token.rank, program->edges[i].op, token.trail });
 	}
-	return 0;
 }
 
 u64 course_next_ps(const struct course *course)
@@ -234,7 +231,7 @@ u64 course_next_ps(const struct course *course)
 	return course->ended.end ? course->now_ps : timers_next_ps(&course->timers);
 }
 
-int course_advance(struct course *course, u64 now_ps, struct error *err)
+void course_advance(struct course *course, u64 now_ps)
 {
 	course->now_ps = now_ps;
 	while (course_next_ps(course) <= now_ps) {
@@ -244,15 +241,12 @@ int course_advance(struct course *course, u64 now_ps, struct error *err)
 			timers_cancel(&course->timers, timer);
 			end_compute(course, CONTAINER_OF(timer, struct unit, timer));
 		}
-		if (go_on_from(course, queue_pop(&course->ended), err))
-			return -1;
+		go_on_from(course, queue_pop(&course->ended));
 	}
-	return 0;
 }
 
 struct course *course_new(const struct graph *graph,
-			  int (*make)(void *owner, struct transfer *transfer, struct error *err),
-			  void *owner)
+			  void (*make)(void *owner, struct transfer *transfer), void *owner)
 {
 	struct course *course = xcalloc(1, sizeof(*course));
 
@@ -342,9 +336,9 @@ int course_rehearse(const struct graph *graph, u64 *time_ps, struct error *err)
 	struct course *course = course_new(graph, NULL, NULL);
 	int failed = 0;
 
-	while (!failed && course_next_ps(course) <= LAB_MAX_TIME_PS)
-		failed = course_advance(course, course_next_ps(course), err);
-	if (!failed && course->ops_left)
+	while (course_next_ps(course) <= LAB_MAX_TIME_PS)
+		course_advance(course, course_next_ps(course));
+	if (course->ops_left)
 		failed = course_next_ps(course) == NEVER_PS
 				 ? refuse_stuck(course, err)
 				 : refuse(err, "it takes longer than the limit of %s",

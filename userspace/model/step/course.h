@@ -62,7 +62,7 @@ struct runner {
 struct course {
 	const struct graph *graph;
 	/* Begins a call. NULL for a rehearsal. */
-	int (*make)(void *owner, struct transfer *transfer, struct error *err);
+	void (*make)(void *owner, struct transfer *transfer);
 	void *owner;
 	u64 now_ps; /* from its start */
 	struct runner *runners;
@@ -76,15 +76,14 @@ struct course {
 };
 
 struct course *course_new(const struct graph *graph,
-			  int (*make)(void *owner, struct transfer *transfer, struct error *err),
-			  void *owner);
+			  void (*make)(void *owner, struct transfer *transfer), void *owner);
 void course_free(struct course *course);
 
 /* Frees a transfer that was made and is done. Its ranks go on at the next course_advance(). */
 void course_transferred(struct course *course, struct transfer *transfer, u64 now_ps);
 /* When it next has something to do, or NEVER_PS. */
 u64 course_next_ps(const struct course *course);
-int course_advance(struct course *course, u64 now_ps, struct error *err);
+void course_advance(struct course *course, u64 now_ps);
 
 /* How long the job takes if calls take no time. Refuses ranks that wait for each other for ever. */
 int course_rehearse(const struct graph *graph, u64 *time_ps, struct error *err);

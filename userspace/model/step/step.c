@@ -92,19 +92,17 @@ static void add_volume(struct step *step, const struct transfer *transfer)
 }
 
 /* The ranks go on from a timer, so that the library is never entered from within itself. */
-static int call_done(struct traffic *traffic, struct call *call, struct error *err)
+static void call_done(struct traffic *traffic, struct call *call)
 {
 	struct transfer *transfer = CONTAINER_OF(call, struct transfer, call);
 	struct step *step = transfer->owner;
 
-	(void)err;
 	add_volume(step, transfer);
 	course_transferred(step->course, transfer, traffic->now_ps - step->play->job->start_ps);
 	await_course(traffic, step->play);
-	return 0;
 }
 
-static int make_call(void *owner, struct transfer *transfer, struct error *err)
+static void make_call(void *owner, struct transfer *transfer)
 {
 	struct step *step = owner;
 	struct communicator **communicator = &step->communicators[transfer->group];
@@ -117,7 +115,7 @@ static int make_call(void *owner, struct transfer *transfer, struct error *err)
 		free(hosts.nodes);
 	}
 	transfer->call.done = call_done;
-	return communicator_call(*communicator, &transfer->call, err);
+	communicator_call(*communicator, &transfer->call);
 }
 
 static int advance(struct traffic *traffic, struct timer *timer, struct error *err)
@@ -126,8 +124,8 @@ static int advance(struct traffic *traffic, struct timer *timer, struct error *e
 	struct job *job = play->job;
 	struct course *course = play->step->course;
 
-	if (course_advance(course, traffic->now_ps - job->start_ps, err))
-		return -1;
+	(void)err;
+	course_advance(course, traffic->now_ps - job->start_ps);
 	if (course->ops_left) {
 		await_course(traffic, play);
 		return 0;

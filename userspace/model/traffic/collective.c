@@ -123,13 +123,11 @@ static u64 transfer_bytes(const struct connection *connection, u32 step)
 	return share < 1 ? (u64)ceil(share * (double)bytes) : bytes;
 }
 
-static int release_edge(struct traffic *traffic, const struct job *job, struct stripe *edge,
-			u32 steps, struct error *err)
+static void release_edge(struct traffic *traffic, const struct job *job, struct stripe *edge,
+			 u32 steps)
 {
 	for (u32 i = 0; i < job->stripes_per_edge; i++)
-		if (connection_release(traffic, &edge[i].connection, steps, err))
-			return -1;
-	return 0;
+		connection_release(traffic, &edge[i].connection, steps);
 }
 
 static struct stripe *exchange_edge(const struct job *job, u32 rank, u32 step)
@@ -138,39 +136,36 @@ static struct stripe *exchange_edge(const struct job *job, u32 rank, u32 step)
 }
 
 /* Its peers differ from step to step, so a later step's chunk may have reached a rank first. */
-static int advance_exchange(struct traffic *traffic, struct job *job, u32 rank, struct error *err)
+static void advance_exchange(struct traffic *traffic, struct job *job, u32 rank)
 {
 	for (u32 *step = &job->steps_begun[rank]; *step < job->ranks - 1; ++*step) {
 		u32 last_peer = (rank + job->ranks - *step) % job->ranks;
 
 		if (*step && !exchange_edge(job, last_peer, *step - 1)->arrived)
 			break;
-		if (release_edge(traffic, job, exchange_edge(job, rank, *step), 1, err))
-			return -1;
+		release_edge(traffic, job, exchange_edge(job, rank, *step), 1);
 	}
-	return 0;
 }
 
-static int delivered(struct traffic *traffic, struct connection *connection, struct error *err)
+static void delivered(struct traffic *traffic, struct connection *connection)
 {
 	struct stripe *stripe = STRIPE_OF(connection), *edge = stripe->edge;
 	struct job *job = connection->play->job;
 
 	if (stripe->delivered++ != edge->arrived || ++edge->stripes_ahead < job->stripes_per_edge)
-		return 0;
+		return;
 	edge->arrived++;
 	edge->stripes_ahead = 0;
 	for (u32 i = 0; i < job->stripes_per_edge; i++)
 		edge->stripes_ahead += edge[i].delivered > edge->arrived;
 	if (!edge->onward)
-		return advance_exchange(traffic, job, edge->first_chunk, err);
-	if (edge->arrived == job->edge_steps)
-		return 0;
-	return release_edge(traffic, job, edge->onward, edge->arrived + 1, err);
+		advance_exchange(traffic, job, edge->first_chunk);
+	else if (edge->arrived != job->edge_steps)
+		release_edge(traffic, job, edge->onward, edge->arrived + 1);
 }
 
-static int play_iteration(struct traffic *traffic, struct phase *phase, double share,
-			  bool from_start, struct error *err)
+static void play_iteration(struct traffic *traffic, struct phase *phase, double share,
+			   bool from_start)
 {
 	struct job *job = phase->play->job;
 
@@ -182,15 +177,13 @@ static int play_iteration(struct traffic *traffic, struct phase *phase, double s
 
 		stripe->connection.released = stripe->connection.begun = 0;
 		stripe->delivered = stripe->arrived = 0;
-		if (!job->steps_begun && connection_release(traffic, &stripe->connection, 1, err))
-			return -1;
+		if (!job->steps_begun)
+			connection_release(traffic, &stripe->connection, 1);
 	}
 	for (u32 rank = 0; job->steps_begun && rank < job->ranks; rank++) {
 		job->steps_begun[rank] = 0;
-		if (advance_exchange(traffic, job, rank, err))
-			return -1;
+		advance_exchange(traffic, job, rank);
 	}
-	return 0;
 }
 
 /* The QPs open in the order in which a ring that is played opens them. */
@@ -198,7 +191,6 @@ static void survey_iteration(struct traffic *traffic, struct phase *phase,
 			     struct footprint *footprint)
 {
 	struct job *job = phase->play->job;
-	struct error unused; /* a connection that cannot open fails its play */
 
 	for (struct stripe *stripe = job->stripes; stripe < job->stripes + job->stripe_count;
 	     stripe++) {
@@ -207,20 +199,22 @@ static void survey_iteration(struct traffic *traffic, struct phase *phase,
 		for (u32 step = 0; step < job->edge_steps; step++)
 			bytes += chunk_bytes(stripe, step);
 		stripe->connection.begun = 0;
-		connection_release(traffic, &stripe->connection, 0, &unused);
+		connection_release(traffic, &stripe->connection, 0);
 		footprint_add_connection(footprint, &stripe->connection, bytes);
 	}
 }
 
-static int begin_iteration(struct traffic *traffic, struct job *job, struct error *err)
+static void begin_iteration(struct traffic *traffic, struct job *job)
 {
 	job->iteration_start_ps = traffic->now_ps;
-	if (job->iterations_done || !job->steps_begun)
-		return phase_begin(traffic, &job->iteration, 0, err);
+	if (job->iterations_done || !job->steps_begun) {
+		phase_begin(traffic, &job->iteration, 0);
+		return;
+	}
 	/* An exchange opens its QPs as it goes, and their order decides their paths. */
 	job->loose = true;
 	count_loose_flow(traffic);
-	return play_iteration(traffic, &job->iteration, 1, true, err);
+	play_iteration(traffic, &job->iteration, 1, true);
 }
 
 void stripes_list_movers(struct job *job, struct movers *movers)
@@ -231,7 +225,9 @@ void stripes_list_movers(struct job *job, struct movers *movers)
 
 static int end_compute(struct traffic *traffic, struct timer *timer, struct error *err)
 {
-	return begin_iteration(traffic, CONTAINER_OF(timer, struct play, timer)->job, err);
+	(void)err;
+	begin_iteration(traffic, CONTAINER_OF(timer, struct play, timer)->job);
+	return 0;
 }
 
 static void end_looseness(struct traffic *traffic, struct job *job)
@@ -255,12 +251,14 @@ static int completed(struct traffic *traffic, struct connection *connection,
 {
 	struct job *job = connection->play->job;
 
-	(void)report;
-	return --job->transfers_left ? 0 : phase_played(traffic, &job->iteration, err);
+	(void)report, (void)err;
+	if (!--job->transfers_left)
+		phase_played(traffic, &job->iteration);
+	return 0;
 }
 
-static int end_iteration(struct traffic *traffic, struct phase *phase,
-			 const struct phase_outcome *outcome, struct error *err)
+static void end_iteration(struct traffic *traffic, struct phase *phase,
+			  const struct phase_outcome *outcome)
 {
 	struct play *play = phase->play;
 	struct job *job = play->job;
@@ -271,11 +269,10 @@ static int end_iteration(struct traffic *traffic, struct phase *phase,
 	if (job->iterations_done >= play->workload->repeat)
 		job_end(traffic, play, FLOW_FINISHED);
 	else if (!play->workload->gap_ps)
-		return begin_iteration(traffic, job, err);
+		begin_iteration(traffic, job);
 	else
 		timers_set(&traffic->timers, &play->timer,
 			   later_ps(traffic->now_ps, play->workload->gap_ps));
-	return 0;
 }
 
 static int failed(struct traffic *traffic, struct connection *connection, struct error *err)
@@ -322,6 +319,7 @@ static int start(struct traffic *traffic, struct play *play, struct error *err)
 	CLEANUP(layout_release) struct layout layout = lay_out(traffic->lab, workload);
 	struct job *job = play->job;
 
+	(void)err;
 	job_start(traffic, play);
 	job->iteration = (struct phase){ &iteration_ops, play };
 	job->share = 1;
@@ -335,7 +333,8 @@ static int start(struct traffic *traffic, struct play *play, struct error *err)
 	for (u32 i = 0; i < layout.edge_count; i++)
 		build_edge(play, &layout, i);
 	play->timer.fire = end_compute;
-	return begin_iteration(traffic, job, err);
+	begin_iteration(traffic, job);
+	return 0;
 }
 
 static double share_done(const struct traffic *traffic, const struct play *play)

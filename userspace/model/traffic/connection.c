@@ -322,15 +322,12 @@ static void fill_window(struct traffic *traffic, struct connection *connection)
 	}
 }
 
-int connection_release(struct traffic *traffic, struct connection *connection, u32 transfers,
-		       struct error *err)
+void connection_release(struct traffic *traffic, struct connection *connection, u32 transfers)
 {
-	(void)err;
 	if (!connection->last.qp && !connection->play->failure)
 		open_legs(traffic, connection);
 	connection->released = transfers;
 	fill_window(traffic, connection);
-	return 0;
 }
 
 static void halt_leg(struct traffic *traffic, struct leg *leg)
@@ -379,7 +376,7 @@ int connection_handle(struct traffic *traffic, struct connection *connection,
 		if (!last)
 			post(traffic, connection, &connection->last, content);
 		else if (content.ends_transfer && connection->owner->delivered)
-			return connection->owner->delivered(traffic, connection, err);
+			connection->owner->delivered(traffic, connection);
 		return 0;
 	}
 	free_oldest_message(slots, leg);

@@ -19,7 +19,7 @@ struct connection_owner {
 	/* Above 0. */
 	u64 (*transfer_bytes)(const struct connection *connection, u32 transfer);
 	/* The receiver holds one more transfer. May be NULL. */
-	int (*delivered)(struct traffic *traffic, struct connection *connection, struct error *err);
+	void (*delivered)(struct traffic *traffic, struct connection *connection);
 	/* The sender is done with one more transfer. */
 	int (*completed)(struct traffic *traffic, struct connection *connection,
 			 const struct report *report, struct error *err);
@@ -75,8 +75,7 @@ u32 slots_next_message(const struct slots *slots, u32 message);
 bool slots_message_ends_transfer(const struct slots *slots, u32 message);
 
 /* Lets the first `transfers` go, opening the QPs if need be. Set owner, play and pair first. */
-int connection_release(struct traffic *traffic, struct connection *connection, u32 transfers,
-		       struct error *err);
+void connection_release(struct traffic *traffic, struct connection *connection, u32 transfers);
 int connection_handle(struct traffic *traffic, struct connection *connection,
 		      const struct report *report, struct error *err);
 /* Stops sending, but keeps the slots so that their counters can still be read. */

@@ -146,8 +146,8 @@ static int begin_burst(struct traffic *traffic, struct sender *sender, struct er
 	play_count_start(traffic, sender->connection.play);
 	if (spool_append(traffic->spool, &record, &burst->index, err))
 		return -1;
-	return connection_release(traffic, &sender->connection, sender->connection.released + 1,
-				  err);
+	connection_release(traffic, &sender->connection, sender->connection.released + 1);
+	return 0;
 }
 
 static int end_gap(struct traffic *traffic, struct timer *timer, struct error *err)

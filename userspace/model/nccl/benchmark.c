@@ -26,12 +26,11 @@ struct benchmark {
 	struct row rows[];
 };
 
-static int count_need(const struct lab *lab, const struct workload *workload, u32 number,
-		      struct slot_need *need, struct error *err)
+static int prepare(const struct lab *lab, struct play *play, struct error *err)
 {
+	const struct workload *workload = play->workload;
 	CLEANUP(group_release) struct group group;
 
-	(void)number;
 	group_init(&group, lab, &workload->from);
 	if (lab->nccl.algorithm == ALGORITHM_NVLS &&
 	    workload->collective == COLLECTIVE_ALL_REDUCE && !group_has_nvls(&group))
@@ -40,7 +39,8 @@ static int count_need(const struct lab *lab, const struct workload *workload, u3
 			"%s: nccl.algorithm nvls needs the same number of ranks on each server, "
 			"at least three, on two NICs or more; use ring or tree",
 			workload->place);
-	library_need(lab, workload, &workload->from, workload->collective, need);
+	library_need(lab, workload, &workload->from, workload->collective, &play->need);
+	job_prepare(play);
 	return 0;
 }
 
@@ -110,7 +110,7 @@ static double share_done(const struct traffic *traffic, const struct play *play)
 	       repeat;
 }
 
-const struct player benchmark_player = { count_need, job_prepare, start, job_stop, share_done };
+const struct player benchmark_player = { prepare, start, job_stop, share_done };
 
 static json_t *row_entry(const struct workload *workload, const struct row *row)
 {

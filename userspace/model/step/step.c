@@ -58,19 +58,6 @@ static void add_need(const struct lab *lab, const struct workload *workload,
 	}
 }
 
-static int count_need(const struct lab *lab, const struct workload *workload, u32 number,
-		      struct slot_need *need, struct error *err)
-{
-	u64 rehearsal_ps;
-	CLEANUP(graph_freep) struct graph *graph = build_graph(lab, workload, &rehearsal_ps, err);
-
-	(void)number;
-	if (!graph)
-		return -1;
-	add_need(lab, workload, graph, need);
-	return 0;
-}
-
 static void await_course(struct traffic *traffic, struct play *play)
 {
 	timers_set(&traffic->timers, &play->timer,
@@ -173,7 +160,7 @@ static double share_done(const struct traffic *traffic, const struct play *play)
 }
 
 /* A trace is read once for its play, so that a file that changes later changes nothing. */
-static int load(const struct lab *lab, struct play *play, struct error *err)
+static int prepare(const struct lab *lab, struct play *play, struct error *err)
 {
 	u64 rehearsal_ps;
 	struct graph *graph = build_graph(lab, play->workload, &rehearsal_ps, err);
@@ -183,10 +170,11 @@ static int load(const struct lab *lab, struct play *play, struct error *err)
 	play->step = xcalloc(1, sizeof(*play->step));
 	*play->step = (struct step){ play, graph, rehearsal_ps };
 	add_need(lab, play->workload, graph, &play->need);
+	job_prepare(play);
 	return 0;
 }
 
-const struct player step_player = { count_need, job_prepare, start, job_stop, share_done, load };
+const struct player step_player = { prepare, start, job_stop, share_done };
 
 void step_free(struct step *step)
 {

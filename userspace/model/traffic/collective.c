@@ -79,13 +79,12 @@ static struct layout lay_out(const struct lab *lab, const struct workload *workl
 	return layout;
 }
 
-static int count_need(const struct lab *lab, const struct workload *workload, u32 number,
-		      struct slot_need *need, struct error *err)
+static int prepare(const struct lab *lab, struct play *play, struct error *err)
 {
+	const struct workload *workload = play->workload;
 	u32 ranks = workload->from.count;
 	double qps = (double)ranks * (is_ring(workload) ? 1 : ranks - 1) * workload->qps;
 
-	(void)number;
 	if (ranks < 2 || workload->transport != TRANSPORT_RC)
 		return refuse(err, "%s: a collective needs two hosts or more, and the RC transport",
 			      workload->place);
@@ -102,8 +101,10 @@ static int count_need(const struct lab *lab, const struct workload *workload, u3
 			workload->place, workload->size_bytes, ranks, layout.rings, workload->qps,
 			parts);
 	for (u32 i = 0; i < layout.edge_count; i++)
-		connection_need(need, workload, workload->qps, layout.edges[i].relay != LAB_NONE,
+		connection_need(&play->need, workload, workload->qps,
+				layout.edges[i].relay != LAB_NONE,
 				(workload->size_bytes - 1) / parts + 1, edge_steps(workload));
+	job_prepare(play);
 	return 0;
 }
 
@@ -349,7 +350,7 @@ static double share_done(const struct traffic *traffic, const struct play *play)
 	return iterations / max_u64(play->workload->repeat, 1);
 }
 
-const struct player collective_player = { count_need, job_prepare, start, job_stop, share_done };
+const struct player collective_player = { prepare, start, job_stop, share_done };
 
 struct job_totals stripes_totals(const struct traffic *traffic, const struct job *job)
 {

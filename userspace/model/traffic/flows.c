@@ -13,28 +13,21 @@ static u32 burst_count(const struct workload *workload)
 	return workload->size_bytes ? max_u64(workload->repeat, 1) : 1;
 }
 
-static int count_need(const struct lab *lab, const struct workload *workload, u32 number,
-		      struct slot_need *need, struct error *err)
+static int prepare(const struct lab *lab, struct play *play, struct error *err)
 {
+	const struct workload *workload = play->workload;
 	double flows = (double)workload_pair_count(lab, workload) * workload->qps;
 	u32 count, queued = workload->every_ps ? burst_count(workload) : 1;
 
 	if (flows > MAX_QPS)
 		return refuse_qp_count(workload, flows, err);
-	CLEANUP(freep) struct pair *pairs = workload_pairs(lab, workload, number, &count);
+	CLEANUP(freep) struct pair *pairs = workload_pairs(lab, workload, play->number, &count);
 
 	for (u32 i = 0; i < count; i++)
-		connection_need(need, workload, workload->qps, pairs[i].relay != LAB_NONE,
+		connection_need(&play->need, workload, workload->qps, pairs[i].relay != LAB_NONE,
 				flow_bytes(workload), queued);
+	play->flows_planned = (u64)flows * burst_count(workload);
 	return 0;
-}
-
-static void prepare(const struct lab *lab, struct play *play)
-{
-	const struct workload *workload = play->workload;
-
-	play->flows_planned =
-		workload_pair_count(lab, workload) * workload->qps * burst_count(workload);
 }
 
 static int end_streams(struct traffic *traffic, struct timer *timer, struct error *err)
@@ -91,4 +84,4 @@ static double share_done(const struct traffic *traffic, const struct play *play)
 	return (play->flows_ended + senders_flows_sent(traffic, play)) / play->flows_planned;
 }
 
-const struct player flow_player = { count_need, prepare, start, senders_stop, share_done };
+const struct player flow_player = { prepare, start, senders_stop, share_done };

@@ -7,9 +7,8 @@
 #include "base/memory.h"
 #include "model/nccl/library.h"
 
-void job_prepare(const struct lab *lab, struct play *play)
+void job_prepare(struct play *play)
 {
-	(void)lab;
 	play->flows_planned = 1;
 	play->job = xcalloc(1, sizeof(*play->job));
 	play->job->outcome = FLOW_UNFINISHED;

@@ -34,11 +34,11 @@ struct job {
 	u64 transfers_left; /* in this iteration */
 };
 
-/* job_prepare() and job_stop() are a player's hooks. */
-void job_prepare(const struct lab *lab, struct play *play);
+void job_prepare(struct play *play);
 void job_start(struct traffic *traffic, struct play *play);
 void job_count_iteration(struct job *job, u64 took_ps);
 void job_end(struct traffic *traffic, struct play *play, enum flow_outcome outcome);
+/* A player's stop(). */
 int job_stop(struct traffic *traffic, struct play *play, struct error *err);
 void job_totals_add(struct job_totals *totals, const struct traffic *traffic,
 		    const struct connection *connection);

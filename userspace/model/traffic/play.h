@@ -46,18 +46,15 @@ struct play {
 
 /* How one family of workloads is played. */
 struct player {
-	/* Adds the most slots that it holds at once, or refuses what cannot be played. */
-	int (*need)(const struct lab *lab, const struct workload *workload, u32 number,
-		    struct slot_need *need, struct error *err);
-	/* Sets flows_planned, and whatever must exist before the start. May be NULL. */
-	void (*prepare)(const struct lab *lab, struct play *play);
+	/*
+	 * Sets `need` to the most slots that it holds at once, flows_planned, and whatever must
+	 * exist before the start. Refuses what cannot be played.
+	 */
+	int (*prepare)(const struct lab *lab, struct play *play, struct error *err);
 	int (*start)(struct traffic *traffic, struct play *play, struct error *err);
 	/* Ends all of it, started or not. */
 	int (*stop)(struct traffic *traffic, struct play *play, struct error *err);
 	double (*share_done)(const struct traffic *traffic, const struct play *play);
-	/* In place of need(), for a play that is being added: keeps what it has read. May be NULL.
-	 */
-	int (*load)(const struct lab *lab, struct play *play, struct error *err);
 };
 
 extern const struct player flow_player, poisson_player, collective_player;

@@ -99,16 +99,15 @@ static u64 draw_size(const struct workload *workload, u64 *random)
 	return max_u64(low->bytes + (u64)ceil(part * (high->bytes - low->bytes)), 1);
 }
 
-static int count_need(const struct lab *lab, const struct workload *workload, u32 number,
-		      struct slot_need *need, struct error *err)
+static int prepare(const struct lab *lab, struct play *play, struct error *err)
 {
+	const struct workload *workload = play->workload;
 	u64 largest_bytes = workload->size_count ? workload->sizes[workload->size_count - 1].bytes
 						 : workload->size_bytes;
 	bool relayed = lab->topology == TOPOLOGY_RAIL && lab->cross_rail_by_scale_up;
 	double duration_ps = workload->duration_ps ? workload->duration_ps : NEVER_PS;
 	double wire_bytes = mean_wire_bytes(lab, workload), flows = 0;
 
-	(void)number;
 	if (workload->qps > 1 || workload->repeat > 1)
 		return refuse(err,
 			      "%s: Poisson arrivals take neither qps nor repeat; raise the load",
@@ -120,8 +119,8 @@ static int count_need(const struct lab *lab, const struct workload *workload, u3
 	flows = fmin(flows + 8 * sqrt(flows) + 32, MAX_POISSON_QPS);
 	u64 large_flows = min_u64(flows, LARGEST_FLOWS);
 
-	connection_need(need, workload, large_flows, relayed, max_u64(largest_bytes, 1), 1);
-	connection_need(need, workload, (u64)flows - large_flows, relayed, wire_bytes, 1);
+	connection_need(&play->need, workload, large_flows, relayed, max_u64(largest_bytes, 1), 1);
+	connection_need(&play->need, workload, (u64)flows - large_flows, relayed, wire_bytes, 1);
 	return 0;
 }
 
@@ -190,4 +189,4 @@ static int stop(struct traffic *traffic, struct play *play, struct error *err)
 	return senders_stop(traffic, play, err);
 }
 
-const struct player poisson_player = { count_need, NULL, start, stop, play_share_of_duration };
+const struct player poisson_player = { prepare, start, stop, play_share_of_duration };

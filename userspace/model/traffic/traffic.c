@@ -37,6 +37,30 @@ static const struct player *player_for(const struct lab *lab, const struct workl
 	return workload->kind == WORKLOAD_POISSON ? &poisson_player : &flow_player;
 }
 
+static void play_free(struct play *play)
+{
+	senders_free(play);
+	job_free(play->job);
+	step_free(play->step);
+	free(play->arrivals);
+	free(play->followers);
+	free(play);
+}
+
+static struct play *play_new(const struct lab *lab, const struct workload *workload, u32 number,
+			     struct error *err)
+{
+	struct play *play = xcalloc(1, sizeof(*play));
+
+	*play = (struct play){ workload, player_for(lab, workload), number };
+	play->entropy = workload_stream(lab, number, STREAM_ENTROPY);
+	TAILQ_INIT(&play->senders);
+	if (!play->player || !play->player->prepare(lab, play, err))
+		return play;
+	play_free(play);
+	return NULL;
+}
+
 int traffic_plan(const struct lab *lab, bool open_ended, struct traffic_capacity *capacity,
 		 struct error *err)
 {
@@ -44,14 +68,17 @@ int traffic_plan(const struct lab *lab, bool open_ended, struct traffic_capacity
 	struct slot_need certain = { 0 }, room = { 0 };
 
 	for (u32 i = 0; i < lab->workload_count; i++) {
-		const struct workload *workload = &lab->workloads[i];
-		const struct player *player = player_for(lab, workload);
+		struct play *play = play_new(lab, &lab->workloads[i], i, err);
+		struct slot_need *sum;
 
-		if (player && player->need(lab, workload, i,
-					   player == &poisson_player ? &room : &certain, err))
+		if (!play)
 			return -1;
+		sum = play->player == &poisson_player ? &room : &certain;
+		sum->qps += play->need.qps;
+		sum->messages += play->need.messages;
+		play_free(play);
 		if (certain.qps > MAX_QPS)
-			return refuse_qp_count(workload, certain.qps, err);
+			return refuse_qp_count(&lab->workloads[i], certain.qps, err);
 	}
 	if (open_ended) {
 		u64 qps = 2ULL * lab->host_count * lab->host_count;
@@ -65,16 +92,6 @@ int traffic_plan(const struct lab *lab, bool open_ended, struct traffic_capacity
 	capacity->messages =
 		1 + certain.messages + min_u64(room.messages, SPARE_MESSAGES_PER_QP * MAX_QPS);
 	return 0;
-}
-
-static void play_free(struct play *play)
-{
-	senders_free(play);
-	job_free(play->job);
-	step_free(play->step);
-	free(play->arrivals);
-	free(play->followers);
-	free(play);
 }
 
 void traffic_free(struct traffic *traffic)
@@ -124,39 +141,22 @@ static int promise_slots(struct traffic *traffic, const struct workload *workloa
 	return 0;
 }
 
-static int find_need(const struct lab *lab, struct play *play, struct error *err)
-{
-	const struct player *player = play->player;
-
-	if (!player)
-		return 0;
-	if (player->load ? player->load(lab, play, err)
-			 : player->need(lab, play->workload, play->number, &play->need, err))
-		return -1;
-	/* The bound for Poisson arrivals is far above what they use, so they take what is left. */
-	if (player == &poisson_player)
-		play->need = (struct slot_need){ 0 };
-	return 0;
-}
-
 static int add_play(struct traffic *traffic, const struct workload *workload, struct error *err)
 {
-	const struct player *player = player_for(traffic->lab, workload);
-	struct play *play = xcalloc(1, sizeof(*play));
+	struct play *play = play_new(traffic->lab, workload, traffic->play_count, err);
 
-	*play = (struct play){ workload, player, traffic->play_count };
-	play->entropy = workload_stream(traffic->lab, play->number, STREAM_ENTROPY);
-	TAILQ_INIT(&play->senders);
-	if (find_need(traffic->lab, play, err) ||
-	    promise_slots(traffic, workload, play->need, err)) {
+	if (!play)
+		return -1;
+	/* The bound for Poisson arrivals is far above what they use, so they take what is left. */
+	if (play->player == &poisson_player)
+		play->need = (struct slot_need){ 0 };
+	if (promise_slots(traffic, workload, play->need, err)) {
 		play_free(play);
 		return -1;
 	}
 	*ARRAY_APPEND(traffic->plays, traffic->play_count) = play;
-	if (!player)
+	if (!play->player)
 		return 0;
-	if (player->prepare)
-		player->prepare(traffic->lab, play);
 	play->flows_unstarted = play->flows_planned;
 	traffic->progress.flows_unfinished += play->flows_planned;
 	play->holds = 1;

@@ -290,3 +290,11 @@ def test_a_lab_too_large_for_its_address_space_leaves_nothing(runtime, engine):
         resource.RLIMIT_AS, (100 << 20, 100 << 20)))
     assert done.returncode in (1, 2) and "memory" in done.stderr, done.stderr
     assert_nothing_left(runtime)
+
+
+def test_a_run_that_cannot_keep_its_flow_records_reports_those_that_it_has(tmp_path):
+    lab = {"topology": {"kind": "star", "hosts": 2},
+           "traffic": [{"from": "h1", "to": "h2", "size": "1B", "repeat": 9000}]}
+    result = harness.run(lab, status=1, env={**os.environ, "TMPDIR": str(tmp_path / "absent")})
+    assert result["traffic"][0]["start_ns"] == 0
+    assert result["traffic"][0]["flows"] == result["traffic"][0]["finished"] == 8192

@@ -138,14 +138,16 @@ static int begin_burst(struct traffic *traffic, struct sender *sender, struct er
 {
 	struct flow_record record =
 		new_record(sender, traffic->now_ps, traffic->now_ps, FLOW_UNFINISHED);
-	struct burst *burst = xcalloc(1, sizeof(*burst));
+	struct burst *burst;
+	u64 index;
 
-	burst->start_ps = traffic->now_ps;
+	if (spool_append(traffic->spool, &record, &index, err))
+		return -1;
+	burst = xcalloc(1, sizeof(*burst));
+	*burst = (struct burst){ .index = index, .start_ps = traffic->now_ps };
 	STAILQ_INSERT_TAIL(&sender->bursts, burst, link);
 	sender->bursts_unstarted--;
 	play_count_start(traffic, sender->connection.play);
-	if (spool_append(traffic->spool, &record, &burst->index, err))
-		return -1;
 	connection_release(traffic, &sender->connection, sender->connection.released + 1);
 	return 0;
 }

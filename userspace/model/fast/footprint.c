@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "model/fabric/path.h"
 #include "model/fabric/read.h"
-#include "model/nccl/group.h"
+#include "model/traffic/group.h"
 
 static void shape_add(struct footprint *footprint, u64 value)
 {

@@ -2,7 +2,7 @@
 /* The time that NCCL expects of each way to run a collective, by which it picks one. */
 #pragma once
 
-#include "model/nccl/group.h"
+#include "model/traffic/group.h"
 
 /* The rings that NCCL finds in a group, before it runs each on several channels. */
 u32 estimate_rings(const struct group *group);

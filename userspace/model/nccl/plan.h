@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/nccl/group.h"
+#include "model/traffic/group.h"
 
 /* A connection's buffer has this many steps. */
 #define BUFFER_STEPS 8

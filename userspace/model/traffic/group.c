@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "model/nccl/group.h"
+#include "model/traffic/group.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +43,7 @@ static void sort_into_servers(struct group *group)
 	const struct lab *lab = group->lab;
 	CLEANUP(freep) u32 *sizes = xcalloc(2ULL * lab->host_count, sizeof(*sizes));
 	CLEANUP(freep) struct server **known = xcalloc(2ULL * lab->host_count, sizeof(*known));
-	u32 *free_storage = group->storage + group->ranks.count;
+	u32 placed = 0;
 
 	for (u32 i = 0; i < group->ranks.count; i++)
 		sizes[server_key(lab, group->ranks.nodes[i])]++;
@@ -52,9 +52,9 @@ static void sort_into_servers(struct group *group)
 
 		if (!known[key]) {
 			known[key] = &group->servers[group->server_count++];
-			known[key]->hosts = free_storage;
-			known[key]->heads = free_storage + sizes[key];
-			free_storage += 2ULL * sizes[key];
+			known[key]->hosts = group->by_server + placed;
+			known[key]->heads = group->heads + placed;
+			placed += sizes[key];
 		}
 		add_rank(lab, known[key], group->ranks.nodes[i]);
 	}
@@ -66,10 +66,11 @@ void group_init(struct group *group, const struct lab *lab, const struct host_se
 	u32 nic = lab_nic_host(lab, ranks->nodes[0]);
 
 	*group = (struct group){ .lab = lab, .nics = ranks->count, .even = true };
-	group->storage = xcalloc(3ULL * ranks->count, sizeof(*group->storage));
+	group->by_server = xcalloc(ranks->count, sizeof(u32));
+	group->heads = xcalloc(ranks->count, sizeof(u32));
 	group->servers = xcalloc(ranks->count, sizeof(*group->servers));
-	group->ranks = (struct host_set){ group->storage, ranks->count };
-	memcpy(group->storage, ranks->nodes, ranks->count * sizeof(*ranks->nodes));
+	group->ranks = (struct host_set){ xcalloc(ranks->count, sizeof(u32)), ranks->count };
+	memcpy(group->ranks.nodes, ranks->nodes, ranks->count * sizeof(*ranks->nodes));
 	sort_into_servers(group);
 	for (u32 i = 0; i < group->server_count; i++) {
 		group->nics = min_u64(group->nics, group->servers[i].head_count);
@@ -82,7 +83,9 @@ void group_init(struct group *group, const struct lab *lab, const struct host_se
 
 void group_release(struct group *group)
 {
-	free(group->storage);
+	free(group->ranks.nodes);
+	free(group->by_server);
+	free(group->heads);
 	free(group->servers);
 }
 

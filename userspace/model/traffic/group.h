@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Where a communicator's ranks are: their servers, and the NICs by which they reach the others. */
+/* Where a collective's ranks are: their servers, and the NICs by which they reach the others. */
 #pragma once
 
 #include "model/traffic/pairs.h"
@@ -19,7 +19,7 @@ struct group {
 	u32 nics;		   /* the fewest that a server has */
 	bool even;		   /* every server has as many ranks */
 	u64 nic_bps, scale_up_bps; /* of the first rank */
-	u32 *storage;
+	u32 *by_server, *heads;	   /* the lists of all servers, end to end */
 };
 
 /* Copies `ranks`. */

@@ -166,6 +166,6 @@ u64 fast_skipped_hops(const struct fast *fast)
 
 void fast_note_closed(struct fast *fast, u32 qp)
 {
-	if (fast && qp)
+	if (fast)
 		fast->closed_bytes += fast->tables->responders[qp].received_bytes;
 }

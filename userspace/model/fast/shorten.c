@@ -41,8 +41,8 @@ static u32 closing_message(const struct slots *slots, const struct leg *leg)
 {
 	u32 message = leg->outstanding ? leg->oldest : 0;
 
-	while (message && !slots_message_ends_transfer(slots, message))
-		message = slots_next_message(slots, message);
+	while (message && !slots->messages[message].ends_transfer)
+		message = slots->messages[message].next;
 	return message;
 }
 

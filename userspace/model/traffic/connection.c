@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "model/traffic/connection.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
 #include "model/traffic/play.h"
 
@@ -12,96 +10,6 @@
 /* Together these outlast a round trip of 5 ms at 800 Gb/s. */
 #define STREAM_PIECE_BYTES (64U << 20)
 #define STREAM_WINDOW_MESSAGES 8
-/*
- * A freed QP slot waits behind this many others. That keeps the slots in use few enough for the
- * cache, while packets of a slot's earlier users drain before its generation comes round again.
- */
-#define RESTING_QPS 256
-
-struct qp_slot {
-	struct connection *holder;
-	u64 freed_ps;
-	u32 next_free;
-	bool stopped; /* closed or failed: the NIC holds none of its messages */
-};
-
-struct message_slot {
-	u32 next; /* on its leg, or in the free list */
-	u32 bytes : 31;
-	u32 ends_transfer : 1;
-};
-
-struct slots {
-	struct traffic_capacity capacity;
-	struct qp_slot *qps;
-	struct message_slot *messages;
-	u32 unused_qp, unused_message; /* these slots and all above have never been used */
-	u32 first_free_qp, last_free_qp, free_qps;
-	u32 free_message;
-};
-
-struct slots *slots_new(struct traffic_capacity capacity)
-{
-	struct slots *slots = xcalloc(1, sizeof(*slots));
-
-	slots->capacity = capacity;
-	slots->qps = xcalloc(capacity.qps, sizeof(*slots->qps));
-	slots->messages = xcalloc(capacity.messages, sizeof(*slots->messages));
-	slots->unused_qp = slots->unused_message = 1;
-	return slots;
-}
-
-void slots_free(struct slots *slots)
-{
-	free(slots->qps);
-	free(slots->messages);
-	free(slots);
-}
-
-struct connection *slots_holder(const struct slots *slots, u32 qp)
-{
-	return qp < slots->capacity.qps ? slots->qps[qp].holder : NULL;
-}
-
-struct connection *slots_holder_since(const struct slots *slots, u32 qp, u64 time_ps)
-{
-	return slots->qps[qp].freed_ps < max_u64(time_ps, 1) ? slots->qps[qp].holder : NULL;
-}
-
-u32 slots_next_message(const struct slots *slots, u32 message)
-{
-	return slots->messages[message].next;
-}
-
-bool slots_message_ends_transfer(const struct slots *slots, u32 message)
-{
-	return slots->messages[message].ends_transfer;
-}
-
-/* Gives 0 if there is none. */
-static u32 take_qp(struct slots *slots, u64 now_ps)
-{
-	bool unused = slots->unused_qp < slots->capacity.qps;
-	u32 qp = slots->first_free_qp;
-
-	/* A slot freed in this very instant may yet have reports for its last user. */
-	if (!slots->free_qps || slots->qps[qp].freed_ps == now_ps ||
-	    (unused && slots->free_qps <= RESTING_QPS))
-		return unused ? slots->unused_qp++ : 0;
-	slots->first_free_qp = slots->qps[qp].next_free;
-	slots->free_qps--;
-	return qp;
-}
-
-static void free_qp(struct slots *slots, u32 qp, u64 now_ps)
-{
-	slots->qps[qp] = (struct qp_slot){ .freed_ps = now_ps };
-	if (slots->free_qps++)
-		slots->qps[slots->last_free_qp].next_free = qp;
-	else
-		slots->first_free_qp = qp;
-	slots->last_free_qp = qp;
-}
 
 static void free_oldest_message(struct slots *slots, struct leg *leg)
 {
@@ -111,8 +19,7 @@ static void free_oldest_message(struct slots *slots, struct leg *leg)
 	if (leg->arriving == message)
 		leg->arriving = leg->oldest;
 	leg->outstanding--;
-	slots->messages[message].next = slots->free_message;
-	slots->free_message = message;
+	slots_return_message(slots, message);
 }
 
 static u32 piece_bytes(bool relayed, u64 bytes)
@@ -210,7 +117,7 @@ static void open_leg(struct traffic *traffic, struct connection *connection, str
 		     struct command command)
 {
 	if (may_take_qp(traffic, connection->play))
-		leg->qp = take_qp(traffic->slots, traffic->now_ps);
+		leg->qp = slots_take_qp(traffic->slots, traffic->now_ps);
 	if (!leg->qp) {
 		run_out(traffic, connection->play, true);
 		return;
@@ -268,16 +175,12 @@ static void post(struct traffic *traffic, struct connection *connection, struct 
 		 struct message_slot content)
 {
 	struct slots *slots = traffic->slots;
-	u32 message = slots->free_message;
+	u32 message = connection->play->failure ? 0 : slots_take_message(slots);
 
-	if (!message && slots->unused_message >= slots->capacity.messages)
+	if (!message) {
 		run_out(traffic, connection->play, false);
-	if (connection->play->failure)
 		return;
-	if (message)
-		slots->free_message = slots->messages[message].next;
-	else
-		message = slots->unused_message++;
+	}
 	content.next = 0;
 	slots->messages[message] = content;
 	if (leg->outstanding++)
@@ -393,17 +296,21 @@ void connection_halt(struct traffic *traffic, struct connection *connection)
 	halt_leg(traffic, &connection->last);
 }
 
+static void close_leg(struct traffic *traffic, struct play *play, struct leg *leg)
+{
+	if (!leg->qp)
+		return;
+	fast_note_closed(traffic->fast, leg->qp);
+	slots_return_qp(traffic->slots, leg->qp, traffic->now_ps);
+	count_qps(traffic, play, -1);
+	leg->qp = 0;
+}
+
 void connection_close(struct traffic *traffic, struct connection *connection)
 {
 	connection_halt(traffic, connection);
-	fast_note_closed(traffic->fast, connection->feeder.qp);
-	fast_note_closed(traffic->fast, connection->last.qp);
-	if (connection->feeder.qp)
-		free_qp(traffic->slots, connection->feeder.qp, traffic->now_ps);
-	if (connection->last.qp)
-		free_qp(traffic->slots, connection->last.qp, traffic->now_ps);
-	count_qps(traffic, connection->play, -!!connection->feeder.qp - !!connection->last.qp);
-	connection->feeder.qp = connection->last.qp = 0;
+	close_leg(traffic, connection->play, &connection->feeder);
+	close_leg(traffic, connection->play, &connection->last);
 }
 
 struct qp_counters connection_counters(const struct traffic *traffic,

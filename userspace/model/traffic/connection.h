@@ -6,7 +6,7 @@
 #pragma once
 
 #include "model/traffic/pairs.h"
-#include "model/traffic/traffic.h"
+#include "model/traffic/slots.h"
 
 /* The size of a transfer that goes on until its connection is closed. */
 #define ENDLESS_BYTES (~0ULL)
@@ -59,20 +59,6 @@ struct slot_need {
 /* Adds what `count` connections take that each queue up to `transfers` of `bytes` at once. */
 void connection_need(struct slot_need *need, const struct workload *workload, u64 count,
 		     bool relayed, u64 bytes, u64 transfers);
-
-struct slots;
-
-struct slots *slots_new(struct traffic_capacity capacity);
-void slots_free(struct slots *slots);
-/* The connection that holds QP slot `qp`, or NULL. */
-struct connection *slots_holder(const struct slots *slots, u32 qp);
-
-/* The same, if it held the slot already at `time_ps`. */
-struct connection *slots_holder_since(const struct slots *slots, u32 qp, u64 time_ps);
-
-/* The next on its leg, or 0. */
-u32 slots_next_message(const struct slots *slots, u32 message);
-bool slots_message_ends_transfer(const struct slots *slots, u32 message);
 
 /* Lets the first `transfers` go, opening the QPs if need be. Set owner, play and pair first. */
 void connection_release(struct traffic *traffic, struct connection *connection, u32 transfers);

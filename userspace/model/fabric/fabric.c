@@ -258,7 +258,7 @@ u64 fabric_next_ps(const struct fabric *fabric)
 	const struct dp_tables *tables = fabric->tables;
 	const struct dp_clock *state = tables->clock;
 
-	if (fabric->backlog_count || state->command_count != state->commands_done)
+	if (fabric_has_commands(fabric))
 		return state->now_ps;
 	for (u32 i = 0; i < state->edge_count; i++) {
 		const struct dp_edge *edge = &tables->edges[i];

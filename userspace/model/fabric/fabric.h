@@ -37,8 +37,7 @@ int fabric_plan(struct fabric_plan *plan, const struct lab *lab, enum engine_kin
 		u32 messages, struct error *err);
 void fabric_plan_free(struct fabric_plan *plan);
 
-/* Fills the empty tables of `engine`, or with NULL of an offline one. Takes over the plan's routes.
- */
+/* Fills the empty tables of `engine`, or with NULL an offline one's. Takes the plan's routes. */
 struct fabric *fabric_new(struct fabric_plan *plan, const struct lab *lab, struct engine *engine,
 			  struct error *err);
 /* The same for a data plane that already runs, in which it changes nothing. */
@@ -80,4 +79,10 @@ struct qp_counters fabric_qp_counters(const struct fabric *fabric, u32 qp);
 static inline u32 fabric_commands_given(const struct fabric *fabric)
 {
 	return fabric->tables->clock->command_count + fabric->backlog_count - fabric->backlog_next;
+}
+
+/* Whether some of them have yet to run. */
+static inline bool fabric_has_commands(const struct fabric *fabric)
+{
+	return fabric_commands_given(fabric) != fabric->tables->clock->commands_done;
 }

@@ -9,8 +9,7 @@
 #define SHORTEST_FRAME_BYTES (MIN_FRAME_BYTES + FCS_BYTES)
 /* For pauses, CNPs and ACKs that wait at NICs, where no buffer bounds them. */
 #define SPARE_FRAMES 65536
-/* The kernel's tables are all resident, so they start with at most 2 GiB of frames and 1 of bodies.
- */
+/* The kernel's tables are all resident, so at first: at most 2 GiB of frames, and 1 of bodies. */
 #define MAX_KERNEL_FRAMES (1U << 23)
 #define MAX_CHUNK_COUNT (1U << 21)
 /* For routes that users and their daemons add. */
@@ -117,8 +116,7 @@ u64 layout_needed_frames(const struct lab *lab)
 	return most_frames(lab, lab->max_frame_bytes);
 }
 
-/* Under whichever settings of its timeline hold most. Each event was tried when the lab was read.
- */
+/* Under whichever settings of its timeline hold most. Each event was tried as the lab was read. */
 static u64 most_frames_ever(const struct lab *lab)
 {
 	u64 frames = most_frames(lab, SHORTEST_FRAME_BYTES);
@@ -141,8 +139,7 @@ static u64 first_frames(const struct layout *layout, const struct lab *lab, enum
 {
 	if (engine == ENGINE_OFFLINE)
 		return most_frames(lab, SHORTEST_FRAME_BYTES) + OFFLINE_SPARE_FRAMES;
-	/* Real hosts write into the table at any moment, so it cannot be replaced by a larger one.
-	 */
+	/* Real hosts write into the table at any moment, so no larger one can replace it. */
 	if (layout->real_frames)
 		return most_frames_ever(lab);
 	/* Enough that few labs have to grow: packets that are half full, and an ACK for each. */

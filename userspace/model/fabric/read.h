@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The tables as an observer reads them: where an entry lies, and the figures that need working out.
- */
+/* The tables as an observer reads them: where an entry lies, and figures that need working out. */
 #pragma once
 
 #include <rocelab/tables.h>

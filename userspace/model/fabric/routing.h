@@ -25,8 +25,7 @@ struct routing {
 	u32 route_count;
 	struct dp_path *paths;
 	u32 path_count;
-	/* These come only with learnt routes. By route: whether its prefix is another switch's
-	 * alone. */
+	/* Only with learnt routes. By route: whether its prefix is another switch's alone. */
 	bool *unlisted;
 	struct routing_gateway *gateways;
 	u32 gateway_count;

@@ -116,7 +116,7 @@ int footprint_survey(struct footprint *footprint, struct fast *fast, struct phas
 	shape_add(footprint, kind ^ mix64(phase->play->number));
 	phase->ops->survey(fast->agent->traffic, phase, footprint);
 	/* A QP has a path only once the data plane has opened it. */
-	while (!failed && fabric_commands_given(fabric) != fast->tables->clock->commands_done)
+	while (!failed && fabric_has_commands(fabric))
 		failed = fabric_advance(fabric, fabric_now_ps(fabric), err);
 	for (u32 i = 0; !failed && i < footprint->carrier_count; i++) {
 		const struct carrier *carrier = &footprint->carriers[i];

@@ -87,7 +87,7 @@ static void replace_lab(struct agent *agent, const struct lab *lab)
 	agent->lab = lab;
 }
 
-void agent_free(struct agent *agent)
+static void agent_free(struct agent *agent)
 {
 	if (!agent)
 		return;
@@ -127,9 +127,9 @@ void agent_add_service(struct agent *agent, struct service *service)
 
 struct service *agent_find_service(const struct agent *agent, void (*release)(struct service *))
 {
-	for (u32 i = 0; i < agent->service_count; i++)
-		if (agent->services[i]->free == release)
-			return agent->services[i];
+	FOR_EACH_SERVICE(service, agent)
+		if (service->free == release)
+			return service;
 	return NULL;
 }
 
@@ -182,9 +182,8 @@ static void note_change(struct agent *agent, char *const *assignments, size_t co
 	input_note(agent, ENTRY_CHANGE, 0, text, text ? strlen(text) : 0);
 }
 
-static int check_tables(const struct agent *agent, struct lab *lab, struct error *err)
+static int check_tables(const struct agent *agent, const struct lab *lab, struct error *err)
 {
-	hold_cut_links_down(agent, lab);
 	if (routes_may_differ(agent->lab, lab) && fabric_check_routes(agent->fabric, lab, err))
 		return -1;
 	return storage_check(agent, lab, err);
@@ -198,12 +197,12 @@ int agent_change(struct agent *agent, char *const *assignments, size_t count, co
 
 	if (!lab)
 		return -1;
+	hold_cut_links_down(agent, lab);
 	if (count && agent->options.persistent && check_tables(agent, lab, err)) {
 		lab_free(lab);
 		return -1;
 	}
 	note_change(agent, assignments, count, node);
-	hold_cut_links_down(agent, lab);
 	same = lab_is_unchanged(agent->lab, lab);
 	if (!same)
 		fast_forget(agent->fast);
@@ -214,9 +213,9 @@ int agent_change(struct agent *agent, char *const *assignments, size_t count, co
 		health_wake(&agent->health, agent->fabric->tables->clock->now_ps);
 	}
 	input_note(agent, ENTRY_MARK, 0, NULL, 0);
-	for (u32 i = 0; i < agent->service_count; i++)
-		if (agent->services[i]->on_change)
-			agent->services[i]->on_change(agent->services[i], agent);
+	FOR_EACH_SERVICE(service, agent)
+		if (service->on_change)
+			service->on_change(service, agent);
 	return 0;
 }
 

@@ -80,8 +80,7 @@ struct agent {
 	u32 service_count;
 	u64 served_wall_ns;
 
-	/* These belong to later folders. Without a machine, a paced lab spins instead of sleeping.
-	 */
+	/* These belong to later folders. Without a machine, a paced lab spins and never sleeps. */
 	const struct machine_ops *machine;
 	int poll_fd;
 	struct runtime *runtime; /* NULL offline */
@@ -106,7 +105,6 @@ int agent_plan(struct agent *agent, struct fabric_plan *plan, struct error *err)
 int agent_build(struct agent *agent, struct fabric_plan *plan, struct engine *engine,
 		struct error *err);
 /* Removes a transient lab from the machine, and leaves a persistent one. */
-void agent_free(struct agent *agent);
 void agent_freep(struct agent **agent);
 /* For an agent that failed to start: frees it, and removes what it made. Gives NULL. */
 struct agent *agent_abandon(struct agent *agent);

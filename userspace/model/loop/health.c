@@ -8,6 +8,7 @@
 
 #define SHORTEST_INTERVAL_PS PS_PER_MS
 #define LONGEST_IDLE_PS PS_PER_S
+#define EMPTY_FABRIC_INTERVAL_PS (100 * PS_PER_US)
 /* A trapped QP can only fail. Its timeout is not awaited if that takes millions of pauses. */
 #define LONGEST_AWAITED_PS (100 * PS_PER_S)
 /* What a real host will send is out of our sight, so there alone a stall is judged by waiting. */
@@ -173,20 +174,15 @@ static u64 judge(struct health *health, const struct lab *lab, const struct dp_t
 	return real_hosts ? now_ps : wakings.any_ps;
 }
 
-enum verdict health_check(struct health *health, const struct lab *lab, const struct fabric *fabric,
-			  u64 wake_ps)
+/* Gives when to look again. */
+static u64 look(struct health *health, const struct lab *lab, const struct fabric *fabric,
+		u64 wake_ps)
 {
 	const struct dp_tables *tables = fabric->tables;
 	u64 now_ps = tables->clock->now_ps, interval_ps = check_interval_ps(lab, tables);
 	u64 progress = count_progress(lab, tables), storm_ps = next_storm_ps(tables);
 	u64 next_ps = fabric_next_ps(fabric);
 
-	health->verdict = VERDICT_MOVING;
-	/* Commands that have yet to run would change what is seen, so look right after them. */
-	if (fabric_commands_given(fabric) != tables->clock->commands_done) {
-		health->due_ps = now_ps + 1;
-		return health->verdict;
-	}
 	/* A deadlock is to be seen before a watchdog breaks it. */
 	if (storm_ps <= now_ps + 2 * interval_ps)
 		look_for_deadlock(health, lab, tables, false);
@@ -200,7 +196,24 @@ enum verdict health_check(struct health *health, const struct lab *lab, const st
 	next_ps = min_u64(next_ps, storm_ps - min_u64(storm_ps, 2 * interval_ps));
 	next_ps = min_u64(next_ps, wake_ps - tables->clock->skipped_ps);
 	next_ps = max_u64(min_u64(next_ps, now_ps + LONGEST_IDLE_PS), now_ps);
-	health->due_ps = (next_ps / interval_ps + 1) * interval_ps;
+	return (next_ps / interval_ps + 1) * interval_ps;
+}
+
+enum verdict health_check(struct health *health, const struct lab *lab, const struct fabric *fabric,
+			  struct outlook outlook)
+{
+	const struct dp_clock *state = fabric->tables->clock;
+
+	health->verdict = VERDICT_MOVING;
+	/* A step that is mostly skipped wakes all the time, with nothing in the fabric to judge. */
+	if (outlook.fast && outlook.wake_ps != NEVER_PS && !state->frames.in_use)
+		health->due_ps = state->now_ps + EMPTY_FABRIC_INTERVAL_PS;
+	/* Commands that have yet to run would change what is seen, so look right after them. */
+	else if (fabric_has_commands(fabric))
+		health->due_ps = state->now_ps + 1;
+	else
+		health->due_ps =
+			look(health, lab, fabric, min_u64(outlook.wake_ps, outlook.event_ps));
 	return health->verdict;
 }
 

@@ -20,12 +20,18 @@ struct health {
 	struct deadlock deadlock;
 };
 
-/* `wake_ps` is when the agent will next start or change something. */
+/* When the agent will next start or change something. */
+struct outlook {
+	u64 wake_ps;  /* for its traffic, or its routes */
+	u64 event_ps; /* for the lab's timeline */
+	bool fast;
+};
+
 enum verdict health_check(struct health *health, const struct lab *lab, const struct fabric *fabric,
-			  u64 wake_ps);
+			  struct outlook outlook);
 /* Brings `deadlock` up to date. While frames move, looks leave it alone, as it is dear to find. */
 void health_refresh(struct health *health, const struct lab *lab, const struct dp_tables *tables);
-/* For a start or a change that `wake_ps` did not foretell. */
+/* For a start or a change that no outlook foretold. */
 void health_wake(struct health *health, u64 now_ps);
 void health_note_storm(struct health *health, const struct dp_tables *tables,
 		       const struct report *report);

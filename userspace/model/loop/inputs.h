@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The way in for whatever changes the agent's own state, so that it can be recorded and replayed.
- */
+/* The way in for whatever changes the agent's own state, so that it can be replayed. */
 #pragma once
 
 #include "model/loop/agent.h"

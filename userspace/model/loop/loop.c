@@ -15,7 +15,6 @@
 /* With a high dilation, events this close in fabric time share a waking. */
 #define SLEEP_GRAIN_PS 100000
 #define LONGEST_GRAIN_NS 500000
-#define EMPTY_FABRIC_CHECK_PS (100 * PS_PER_US)
 #define FIRST_DRAIN_STEP_PS PS_PER_US
 /* Such a lab may hold frames on purpose, to see what fits. It runs to its duration. */
 #define SHORT_DURATION_PS PS_PER_S
@@ -128,16 +127,9 @@ static enum ending ending_for(const struct agent *agent, enum verdict verdict)
 static void check_health(struct agent *agent)
 {
 	u64 wake_ps = min_u64(agent->reroute_ps, traffic_next_ps(agent->traffic));
-	const struct dp_clock *state = agent->fabric->tables->clock;
-	enum verdict verdict;
+	struct outlook outlook = { wake_ps, next_event_ps(agent), agent->fast };
+	enum verdict verdict = health_check(&agent->health, agent->lab, agent->fabric, outlook);
 
-	/* A step that is mostly skipped wakes all the time, with nothing in the fabric to judge. */
-	if (agent->fast && wake_ps != NEVER_PS && !state->frames.in_use) {
-		health_wake(&agent->health, state->now_ps + EMPTY_FABRIC_CHECK_PS);
-		return;
-	}
-	verdict = health_check(&agent->health, agent->lab, agent->fabric,
-			       min_u64(wake_ps, next_event_ps(agent)));
 	if (verdict != VERDICT_MOVING && !agent->options.persistent && wake_ps == NEVER_PS &&
 	    ending_for(agent, verdict) && !timeline_matters(agent))
 		agent->ending = ending_for(agent, verdict);
@@ -228,7 +220,7 @@ static int tick(struct agent *agent, struct error *err)
 		fast_coast(agent->fast, next_fixed_stop_ps(agent));
 		return 0;
 	}
-	if (agent->pacer.dilation > 0 || agent->pacer.paused) {
+	if (pacer_holds(&agent->pacer)) {
 		u64 due_ps = min_u64(limit_ps, fabric_next_event_ps(fabric));
 
 		limit_ps = min_u64(limit_ps,
@@ -261,8 +253,7 @@ static bool rest(struct agent *agent)
 	bool woken = false, rung;
 	u64 wait_ns;
 
-	if (!agent->machine || (agent->pacer.dilation <= 0 && !agent->pacer.paused) ||
-	    idle_ns(agent) < SHORTEST_SLEEP_NS)
+	if (!agent->machine || !pacer_holds(&agent->pacer) || idle_ns(agent) < SHORTEST_SLEEP_NS)
 		return false;
 	/* Look again after setting the flag, or a frame that came just before it would not ring. */
 	__atomic_store_n(asleep, !agent->pacer.paused, __ATOMIC_SEQ_CST);
@@ -297,7 +288,7 @@ static int run_until(struct agent *agent, u64 until_wall_ns, struct error *err)
 	if (agent->options.resumed && take_reports(agent, err))
 		return -1;
 	for (u32 turn = 0; !agent->ending; turn++) {
-		bool paced = agent->pacer.dilation > 0 || agent->pacer.paused;
+		bool paced = pacer_holds(&agent->pacer);
 
 		if (do_what_is_due(agent, err))
 			return -1;

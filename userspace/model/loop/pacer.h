@@ -12,6 +12,11 @@ struct pacer {
 	u64 waited_ns; /* wall time that fabric time has lost to a slow machine */
 };
 
+static inline bool pacer_holds(const struct pacer *pacer)
+{
+	return pacer->dilation > 0 || pacer->paused;
+}
+
 void pacer_set(struct pacer *pacer, double dilation, bool paused, u64 now_ps);
 /* How far the clock may run at this moment. If due_ps is long overdue, the debt is written off. */
 u64 pacer_limit_ps(struct pacer *pacer, u64 now_ps, u64 due_ps);

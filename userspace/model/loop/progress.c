@@ -34,8 +34,8 @@ static int progress_serve(struct service *self, struct agent *agent, struct erro
 	progress->due_wall_ns = agent->served_wall_ns + interval_ns(progress);
 	progress->shown = true;
 	traffic = traffic_progress(agent->traffic);
-	for (u32 i = 0; i < agent->service_count; i++)
-		traffic.share_done = fmin(traffic.share_done, 1 - agent->services[i]->share_left);
+	FOR_EACH_SERVICE(service, agent)
+		traffic.share_done = fmin(traffic.share_done, 1 - service->share_left);
 	fprintf(stderr, "%srocelab: %s of fabric time, %llu flows ended, about %.0f%% done%s",
 		progress->terminal ? "\r" : "", format_time(agent_now_ps(agent)).text,
 		traffic.flows_ended, 100 * traffic.share_done,

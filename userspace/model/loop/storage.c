@@ -29,8 +29,7 @@ int storage_review(struct agent *agent, struct error *err)
 	if (frames > store->end + 2 * ALARM_FRAMES)
 		return agent->machine->grow_frames(agent, frames, err) ? -1
 								       : storage_review(agent, err);
-	/* The frames of a workload that fails here stay for a while, so the next alarm is higher.
-	 */
+	/* A workload that fails here leaves frames for a while, so the next alarm is higher. */
 	state->frames_alarm = (store->in_use + store->end) / 2;
 	if (!agent->options.persistent)
 		return 0;

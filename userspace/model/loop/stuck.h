@@ -10,8 +10,7 @@
 
 /* What may count as holding a queue for good, besides the frames of other such queues. */
 struct stuck_rules {
-	/* Ports that do not transmit, and pause storms; but nothing that a watchdog will release.
-	 */
+	/* Ports that do not transmit, and pause storms; but nothing that a watchdog releases. */
 	bool faults;
 	/* No data is moving, so no frame can keep the renewal of a short pause waiting. */
 	bool quiet;

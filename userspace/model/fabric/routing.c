@@ -9,9 +9,9 @@
 #include "lab/topology/address.h"
 #include "lab/attached_hosts.h"
 #include "lab/limits.h"
+#include "model/fabric/prefixes.h"
 #include "model/fabric/subnet.h"
 #include "model/fabric/trie.h"
-#include "model/fabric/weights.h"
 
 #define UNREACHED 0xffffffffU
 
@@ -23,8 +23,7 @@ struct targets {
 struct router {
 	const struct lab *lab;
 	struct routing *routing;
-	u32 *host_of;	    /* by prefix: the host whose subnet holds it, or LAB_NONE */
-	u32 first_loopback; /* a prefix; 0 in a lab without routers or tenants */
+	struct prefix_roles roles;
 	u32 *hops, *pending;
 	double *capacity_bps; /* by node, towards the same place; NULL if no switch weighs paths */
 	const bool *computed; /* by route: whether a shortest path was found */
@@ -38,7 +37,7 @@ static void router_free(struct router *router)
 	for (u32 node = 0; node < router->lab->node_count; node++)
 		free(router->known[node].sets);
 	free(router->known);
-	free(router->host_of);
+	free(router->roles.host_of);
 	free(router->hops);
 	free(router->pending);
 	free(router->capacity_bps);
@@ -209,7 +208,7 @@ static struct dp_route last_hop(struct router *router, u32 node, u32 prefix)
 		if (ports_to_host(lab, node, lab->attach->all[i].host, &ports[count]))
 			count += lab_attachment_leads_to(&lab->attach->all[i], wanted);
 	if (!count)
-		count = ports_to_host(lab, node, router->host_of[prefix], ports);
+		count = ports_to_host(lab, node, router->roles.host_of[prefix], ports);
 	return route_through(router, node, ports, count);
 }
 
@@ -245,7 +244,7 @@ static int route_to_hosts_of(struct router *router, u32 target, struct error *er
 		if (!own.path_count)
 			continue;
 		*routing_route(routing, lab, target, prefix) = own;
-		targets = leaves_beside(lab, target, router->host_of[prefix]);
+		targets = leaves_beside(lab, target, router->roles.host_of[prefix]);
 		if (lab->nodes[target].tier == TIER_SCALE_UP || targets.nodes[0] != target)
 			continue;
 		if (find_ways_to(router, &targets, err))
@@ -261,7 +260,7 @@ static int route_to_hosts_of(struct router *router, u32 target, struct error *er
 static int route_to_loopbacks(struct router *router, struct error *err)
 {
 	const struct lab *lab = router->lab;
-	u32 prefix = router->first_loopback;
+	u32 prefix = router->roles.first_loopback;
 
 	for (u32 target = lab->host_count; prefix && target < lab->node_count; target++) {
 		if (!address_has_loopback(lab, target))
@@ -293,7 +292,7 @@ static int apply_pin(struct router *router, const struct lab_route *pin, struct 
 	for (u32 prefix = 1; count && prefix < routing->prefix_count; prefix++) {
 		struct dp_route *route = routing_route(routing, lab, pin->node, prefix);
 		const struct lab_prefix *inner = &routing->prefixes[prefix];
-		u32 host = router->host_of[prefix];
+		u32 host = router->roles.host_of[prefix];
 		bool computed_is_longer =
 			host != LAB_NONE &&
 			(lab_attachment_of(lab, host)
@@ -335,75 +334,6 @@ static int apply_pins(struct router *router, struct error *err)
 	return 0;
 }
 
-static void add_prefix(struct router *router, struct lab_prefix prefix, u32 host)
-{
-	struct routing *routing = router->routing;
-
-	router->host_of[routing->prefix_count] = host;
-	*ARRAY_APPEND(routing->prefixes, routing->prefix_count) = prefix;
-}
-
-/* Unless it is listed already. With LAB_NONE it leads where its longest covering prefix does. */
-static void add_new_prefix(struct router *router, const struct lab_prefix *prefix, u32 host)
-{
-	const struct routing *routing = router->routing;
-	u32 outer = 0;
-
-	for (u32 i = 1; i < routing->prefix_count; i++) {
-		if (!prefix_covers(&routing->prefixes[i], prefix))
-			continue;
-		if (routing->prefixes[i].bits == prefix->bits)
-			return;
-		if (router->host_of[i] != LAB_NONE &&
-		    routing->prefixes[i].bits >= routing->prefixes[outer].bits)
-			outer = i;
-	}
-	add_prefix(router, *prefix, host == LAB_NONE ? router->host_of[outer] : host);
-}
-
-static void list_prefixes(struct router *router)
-{
-	const struct lab *lab = router->lab;
-
-	add_prefix(router, (struct lab_prefix){ 0 }, LAB_NONE);
-	/* An attached host has no subnet of the plan. 0.0.0.0/32 keeps its place in the order. */
-	for (u32 host = 0; host < lab->host_count; host++)
-		if (lab->nodes[host].host_kind == HOST_ATTACHED)
-			add_prefix(router, (struct lab_prefix){ .bits = 32 }, LAB_NONE);
-		else
-			add_prefix(router, address_in_subnet(host, false, SUBNET_NETWORK), host);
-	/* Built-in hosts speak IPv4 only. */
-	for (u32 host = 0; host < lab->host_count; host++)
-		if (lab->nodes[host].host_kind == HOST_LINUX ||
-		    lab->nodes[host].host_kind == HOST_SOFT_ROCE)
-			add_prefix(router, address_in_subnet(host, true, SUBNET_NETWORK), host);
-	/* No router forwards these, but many verbs programs know of no GID but the first. */
-	for (u32 host = 0; host < lab->host_count; host++)
-		if (lab->nodes[host].host_kind == HOST_SOFT_ROCE)
-			add_prefix(router, address_link_local_gid(lab->nodes[host].first_port),
-				   host);
-	router->first_loopback =
-		lab_has_routers(lab) || lab->tenant_count ? router->routing->prefix_count : 0;
-	for (u32 node = lab->host_count; router->first_loopback && node < lab->node_count; node++)
-		for (int ipv6 = 0; ipv6 < 2 && address_has_loopback(lab, node); ipv6++)
-			add_prefix(router, address_loopback(lab, node, ipv6), LAB_NONE);
-	for (u32 i = 0; i < lab_attachment_count(lab); i++)
-		for (u32 j = 0; j < lab->attach->all[i].destination_count; j++)
-			add_new_prefix(router, &lab->attach->all[i].destinations[j].prefix,
-				       lab->attach->all[i].host);
-	for (u32 i = 0; i < lab->route_count; i++)
-		add_new_prefix(router, &lab->routes[i].prefix, LAB_NONE);
-}
-
-static u32 most_prefixes(const struct lab *lab)
-{
-	u32 count = 1 + 2 * lab->node_count + lab->host_count + lab->route_count;
-
-	for (u32 i = 0; i < lab_attachment_count(lab); i++)
-		count += lab->attach->all[i].destination_count;
-	return count;
-}
-
 bool routing_is_weighted(const struct lab *lab)
 {
 	for (u32 node = lab->host_count; node < lab->node_count; node++)
@@ -419,7 +349,7 @@ static int compute(const struct lab *lab, struct routing *routing, struct error 
 	struct router router = {
 		.lab = lab,
 		.routing = routing,
-		.host_of = xcalloc(most_prefixes(lab), sizeof(u32)),
+		.roles = prefixes_list(lab, routing),
 		.hops = xcalloc(lab->node_count, sizeof(u32)),
 		.pending = xcalloc(lab->node_count, sizeof(u32)),
 		.capacity_bps =
@@ -428,7 +358,6 @@ static int compute(const struct lab *lab, struct routing *routing, struct error 
 		.known = xcalloc(lab->node_count, sizeof(struct path_sets)),
 	};
 
-	list_prefixes(&router);
 	if (switches * routing->prefix_count > MAX_ROUTES)
 		return refuse(err,
 			      "%llu switches with %u prefixes each are over the limit of %u routes",

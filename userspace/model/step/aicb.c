@@ -349,10 +349,6 @@ struct graph *aicb_graph(char *text, const char *origin, u32 ranks, struct error
 	struct passes passes = { &aicb,	 aicb.microbatches, aicb.boundary_bytes,
 				 before, forward,	    backward,
 				 after };
-	struct graph *graph = stages_build(&parallel, &passes);
 
-	if (!graph_finish(graph, err))
-		return graph;
-	graph_free(graph);
-	return NULL;
+	return graph_finish(stages_build(&parallel, &passes), err);
 }

@@ -111,7 +111,7 @@ static int list_members(struct graph *graph, struct group *group, const json_t *
 		if (seen[rank] || (listed && !json_is_integer(entry)))
 			return refuse(err, "its ranks are not a list of different numbers");
 		seen[rank] = true;
-		*ARRAY_APPEND(group->ranks, group->count) = rank;
+		group_add_rank(group, rank);
 	}
 	return 0;
 }
@@ -188,14 +188,8 @@ static int join_message(struct joiner *joiner, const struct chakra_node *node, u
 	}
 	*ARRAY_APPEND(joiner->sends.all, joiner->sends.count) =
 		(struct message){ rank, peer, node->tag, op };
-	if (!joiner->slot_to[peer]) {
-		u32 number = graph_add_group(graph);
-		struct group *way = &graph->groups[number];
-
-		*ARRAY_APPEND(way->ranks, way->count) = rank;
-		*ARRAY_APPEND(way->ranks, way->count) = peer;
-		joiner->slot_to[peer] = add_slot(joiner, number) + 1;
-	}
+	if (!joiner->slot_to[peer])
+		joiner->slot_to[peer] = add_slot(joiner, graph_add_way(graph, rank, peer)) + 1;
 	op_at(joiner, rank, op)->slot = joiner->slot_to[peer] - 1;
 	return 0;
 }
@@ -277,7 +271,7 @@ static int match_members(const struct joiner *joiner, const struct process_group
 			      first->rank);
 	if (!members->count)
 		for (u32 i = 0; i < group->user_count; i++)
-			*ARRAY_APPEND(members->ranks, members->count) = group->users[i].rank;
+			group_add_rank(members, group->users[i].rank);
 	for (u32 i = 0; i < members->count; i++)
 		unmatched[members->ranks[i]] = true;
 	for (u32 i = 0; i < group->user_count; i++) {
@@ -410,8 +404,8 @@ struct graph *chakra_graph(const struct chakra_source *source, struct error *err
 			error_prefix(err, "%s: ", joiner.groups[i].name);
 			return NULL;
 		}
-	if (match_messages(&joiner, err) || graph_finish(graph, err))
+	if (match_messages(&joiner, err))
 		return NULL;
 	joiner.graph = NULL;
-	return graph;
+	return graph_finish(graph, err);
 }

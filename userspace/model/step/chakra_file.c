@@ -177,8 +177,7 @@ static int read_op(struct chakra_file *file, const Chakra__Node *node, double fl
 		return read_groups(file, node->inputs->values, err);
 	if (node->type <= NODE_METADATA)
 		return 0;
-	/* PyTorch records a call twice: on the CPU as it is launched, and on the GPU with a size.
-	 */
+	/* PyTorch records a call twice: on the CPU at its launch, and on the GPU with a size. */
 	if (node->type <= NODE_COMPUTE || (on_host && !attribute(node, "comm_size")))
 		return read_compute(file, node, on_host, flops, &out->op, err);
 	return node->type == NODE_COLLECTIVE ? read_collective(node, out, err)

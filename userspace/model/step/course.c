@@ -252,14 +252,14 @@ struct course *course_new(const struct graph *graph,
 
 	*course = (struct course){ graph, make, owner };
 	course->runners = xcalloc(graph->rank_count, sizeof(*course->runners));
-	course->gathering = xcalloc(graph->group_count + 1, sizeof(*course->gathering));
+	course->gathering = xcalloc(graph->group_count, sizeof(*course->gathering));
 	*ARRAY_APPEND(course->marks, course->mark_count) = (struct mark){ 0 };
 	for (u32 rank = 0; rank < graph->rank_count; rank++) {
 		const struct program *program = rank_program(graph, rank);
 
 		if (!takes_part(course, rank))
 			continue;
-		course->runners[rank].counters = xcalloc(program->counter_count + 1, sizeof(u32));
+		course->runners[rank].counters = xcalloc(program->counter_count, sizeof(u32));
 		course->runners[rank].ops_left = program->op_count;
 		course->op_count += program->op_count;
 		queue_push(&course->ended, (struct token){ rank, OP_NONE });

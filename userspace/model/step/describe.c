@@ -32,11 +32,6 @@ u64 step_bytes(const struct step *step)
 	return bytes;
 }
 
-static u64 whole_ns(u64 ps)
-{
-	return (ps + PS_PER_NS / 2) / PS_PER_NS;
-}
-
 static json_t *rank_entry(const struct lab *lab, const struct step *step, u32 rank)
 {
 	return json_pack("{si ss}", "rank", (int)rank, "host",
@@ -169,14 +164,15 @@ static json_t *timeline_row(const struct account *account, u64 span_ps)
 			spread(shares[STATES], span, column_ps);
 	}
 	for (u32 state = 0; state <= STATES; state++) {
-		json_t *columns = occurs[state] ? json_array() : NULL;
+		if (!occurs[state])
+			continue;
+		json_t *columns = json_array();
 
-		for (u32 i = 0; columns && i < TIMELINE_COLUMNS; i++)
+		for (u32 i = 0; i < TIMELINE_COLUMNS; i++)
 			json_array_append_new(columns,
 					      json_integer(lround(100 * shares[state][i])));
-		if (columns)
-			json_object_set_new(row, state < STATES ? state_names[state] : "overlapped",
-					    columns);
+		json_object_set_new(row, state < STATES ? state_names[state] : "overlapped",
+				    columns);
 	}
 	return row;
 }

@@ -53,6 +53,20 @@ u32 graph_add_group(struct graph *graph)
 	return graph->group_count - 1;
 }
 
+void group_add_rank(struct group *group, u32 rank)
+{
+	*ARRAY_APPEND(group->ranks, group->count) = rank;
+}
+
+u32 graph_add_way(struct graph *graph, u32 from, u32 to)
+{
+	u32 number = graph_add_group(graph);
+
+	group_add_rank(&graph->groups[number], from);
+	group_add_rank(&graph->groups[number], to);
+	return number;
+}
+
 u32 program_add(struct program *program, struct op op)
 {
 	op.first_edge = op.last_edge = OP_NONE;
@@ -118,7 +132,7 @@ static void mark_groups(struct graph *graph, u32 number)
 					collectives[slot];
 }
 
-int graph_finish(struct graph *graph, struct error *err)
+static int finish(struct graph *graph, struct error *err)
 {
 	u64 counters = 0;
 
@@ -137,4 +151,12 @@ int graph_finish(struct graph *graph, struct error *err)
 		mark_groups(graph, i);
 	}
 	return 0;
+}
+
+struct graph *graph_finish(struct graph *graph, struct error *err)
+{
+	if (!finish(graph, err))
+		return graph;
+	graph_free(graph);
+	return NULL;
 }

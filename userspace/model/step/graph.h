@@ -88,11 +88,13 @@ void graph_freep(struct graph **graph);
 
 /* Each gives the number of what it adds. A rank's collectives on one group must be in a chain. */
 u32 graph_add_group(struct graph *graph);
+u32 graph_add_way(struct graph *graph, u32 from, u32 to); /* a sender and its receiver */
 u32 program_add(struct program *program, struct op op);
+void group_add_rank(struct group *group, u32 rank);
 /* Does nothing if `before` is OP_NONE. */
 void program_order(struct program *program, u32 before, u32 after);
-/* Once all is added. Refuses what is beyond the limits. */
-int graph_finish(struct graph *graph, struct error *err);
+/* Once all is added. Gives it back, or frees it and refuses what is beyond the limits. */
+struct graph *graph_finish(struct graph *graph, struct error *err);
 
 static inline const struct program *rank_program(const struct graph *graph, u32 rank)
 {

@@ -21,11 +21,6 @@ static u32 group_size(const struct parallel_settings *parallel, enum slot slot)
 	return sizes[slot];
 }
 
-static void add_member(struct graph *graph, u32 group, u32 rank)
-{
-	*ARRAY_APPEND(graph->groups[group].ranks, graph->groups[group].count) = rank;
-}
-
 static void add_groups(struct graph *graph, const struct parallel_settings *parallel,
 		       enum slot slot, u32 stride)
 {
@@ -37,18 +32,10 @@ static void add_groups(struct graph *graph, const struct parallel_settings *para
 		u32 group = graph_add_group(graph);
 
 		for (u32 rank = first; rank < first + size * stride; rank += stride) {
-			add_member(graph, group, rank);
+			group_add_rank(&graph->groups[group], rank);
 			graph->ranks[rank].groups[slot] = group;
 		}
 	}
-}
-
-static void add_way(struct graph *graph, enum slot slot, u32 from, u32 to)
-{
-	u32 group = graph->ranks[from].groups[slot] = graph_add_group(graph);
-
-	add_member(graph, group, from);
-	add_member(graph, group, to);
 }
 
 static struct graph *lay_out(const struct parallel_settings *parallel)
@@ -66,12 +53,13 @@ static struct graph *lay_out(const struct parallel_settings *parallel)
 
 	for (u32 rank = 0; rank < ranks; rank++) {
 		u32 stage = rank / strides[AXIS_PIPELINE] % parallel->pipeline;
+		u32 before = rank - strides[AXIS_PIPELINE];
 
 		graph->ranks[rank] = (struct rank){ stage, xcalloc(SLOTS, sizeof(u32)) };
 		if (!stage)
 			continue;
-		add_way(graph, SLOT_NEXT, rank - strides[AXIS_PIPELINE], rank);
-		add_way(graph, SLOT_PREVIOUS, rank, rank - strides[AXIS_PIPELINE]);
+		graph->ranks[before].groups[SLOT_NEXT] = graph_add_way(graph, before, rank);
+		graph->ranks[rank].groups[SLOT_PREVIOUS] = graph_add_way(graph, rank, before);
 	}
 	add_groups(graph, parallel, SLOT_TENSOR, strides[AXIS_TENSOR]);
 	add_groups(graph, parallel, SLOT_DATA, strides[AXIS_DATA]);

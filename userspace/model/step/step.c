@@ -142,7 +142,7 @@ static int start(struct traffic *traffic, struct play *play, struct error *err)
 
 	job_start(traffic, play);
 	job->library = library_new(traffic, play);
-	step->communicators = xcalloc(step->graph->group_count + 1, sizeof(*step->communicators));
+	step->communicators = xcalloc(step->graph->group_count, sizeof(*step->communicators));
 	step->course = course_new(step->graph, make_call, step);
 	choose_timeline(step->course);
 	play->timer.fire = advance;

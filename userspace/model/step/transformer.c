@@ -193,8 +193,7 @@ static struct transformer measure(const struct workload *workload, double flops)
 		/* Each token meets a key and a value at every position. */
 		.attention_ps =
 			compute_ps(ps_per_weight * (attention + 2 * hidden * workload->sequence)),
-		/* Jobs balance their stages, so every layer gets a share of the output layer's
-		   work. */
+		/* Jobs balance their stages, so every layer shares the output layer's work. */
 		.feed_forward_ps =
 			compute_ps(ps_per_weight * (router + expert * model->active_experts +
 						    embedding / model->layers)),
@@ -219,8 +218,5 @@ struct graph *transformer_graph(const struct workload *workload, double flops, s
 	graph->from_flops = true;
 	for (u32 layer = 0; layer < workload->model.layers; layer++)
 		graph->parameters += weights_of(&net, layer).shared + net.layer.experts;
-	if (!graph_finish(graph, err))
-		return graph;
-	graph_free(graph);
-	return NULL;
+	return graph_finish(graph, err);
 }

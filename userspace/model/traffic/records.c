@@ -30,7 +30,7 @@ json_t *figure_whole(double value)
 
 json_t *figure_ns(bool defined, u64 ps)
 {
-	return defined ? json_integer((ps + PS_PER_NS / 2) / PS_PER_NS) : json_null();
+	return defined ? json_integer(whole_ns(ps)) : json_null();
 }
 
 struct merge {
@@ -160,9 +160,7 @@ static int list_flow(void *context, const struct flow_record *record)
 	json_set_text(flow, "status", outcome_name(record->outcome));
 	if (record->outcome == FLOW_FAILED)
 		json_set_text(flow, "failure", record->failure);
-	json_object_set_new(flow, "delivered_bytes",
-			    figures.delivery_known ? json_integer(figures.delivered_bytes)
-						   : json_null());
+	json_set_count_if(flow, "delivered_bytes", figures.delivery_known, figures.delivered_bytes);
 	json_object_set_new(flow, "goodput_bps", figure_whole(figures.goodput_bps));
 	json_set_count(flow, "timeouts", counters->timeouts);
 	json_set_count(flow, "cnps", counters->cnps);

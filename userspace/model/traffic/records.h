@@ -20,6 +20,11 @@ u64 record_delivery_end_ps(const struct flow_record *record);
 struct flow_figures record_figures(const struct traffic *traffic, const struct flow_record *record);
 const char *outcome_name(enum flow_outcome outcome);
 
+static inline u64 whole_ns(u64 ps)
+{
+	return (ps + PS_PER_NS / 2) / PS_PER_NS;
+}
+
 /* Each gives null where the figure is undefined. */
 json_t *figure_real(double value);
 json_t *figure_whole(double value);

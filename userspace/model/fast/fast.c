@@ -52,11 +52,10 @@ static json_t *list_stretches(const struct fast *fast)
 	json_t *list = json_array();
 
 	for (u32 i = 0; i < fast->stretch_count; i++) {
-		json_t *entry = json_object();
+		json_t *entry = json_append_object(list);
 
 		json_set_count(entry, "start_ns", fast->stretches[i].start_ps / PS_PER_NS);
 		json_set_count(entry, "end_ns", fast->stretches[i].end_ps / PS_PER_NS);
-		json_array_append_new(list, entry);
 	}
 	return list;
 }
@@ -70,8 +69,8 @@ static void describe(struct service *self, struct agent *agent, json_t *result)
 	for (u32 qp = 1; qp < agent->capacity.qps; qp++)
 		if (slots_holder(agent->traffic->slots, qp))
 			bytes += fast->tables->responders[qp].received_bytes;
-	json_object_set_new(entry, "skipped_share",
-			    json_real(bytes ? (double)fast->skipped_bytes / (double)bytes : 0));
+	json_set_real(entry, "skipped_share",
+		      bytes ? (double)fast->skipped_bytes / (double)bytes : 0);
 	json_set_count(entry, "steady_stretches", fast->steady_stretches);
 	json_set_count(entry, "steady_ns", fast->tables->clock->skipped_ps / PS_PER_NS);
 	json_set_count(entry, "played_phases", fast->played_phases);

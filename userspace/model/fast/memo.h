@@ -26,7 +26,6 @@ void memo_add(struct memo *memo, struct play_sample sample, double *counts, u32 
 bool memo_is_trusted(const struct memo *memo, u64 period_ps);
 /* One play is proof if nothing in it was left to chance or to a controller. */
 bool memo_is_plain(const struct memo *memo);
-/* The plays that count are given in turn, since the slowest of many decides a step, not the mean.
- */
+/* The plays that count are given in turn, as the slowest of many decides a step, not the mean. */
 const struct play_sample *memo_sample(const struct memo *memo, u32 turn);
 void memo_free(struct memo *memo);

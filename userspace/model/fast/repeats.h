@@ -32,11 +32,6 @@ static inline u64 now_ps(const struct repeats *repeats)
 	return agent_now_ps(repeats->fast->agent);
 }
 
-static inline bool on_network(const struct turn *turn)
-{
-	return turn->routine->footprint.carrier_count;
-}
-
 /* choice.c */
 /* All phases of one shape share a memo, unless they owe their company to their own luck. */
 struct memo *turn_memo(const struct turn *turn, u64 company);

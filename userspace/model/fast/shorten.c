@@ -13,15 +13,10 @@
 /* A span is to hold several ACKs and a controller's answers, and a packet more or less is noise. */
 #define GRAIN_PACKETS 64
 
-static bool reads(const struct connection *connection)
-{
-	return connection->play->workload->operation == OPERATION_READ;
-}
-
 /* Nothing else depends on a message's length, once its receiver has seen the RETH. */
 static bool can_cut_messages(const struct connection *connection)
 {
-	return connection->pair.relay == LAB_NONE && !reads(connection);
+	return connection->pair.relay == LAB_NONE && !workload_reads(connection->play->workload);
 }
 
 static u32 spare_packets(const struct dp_tables *tables, u32 slot, const struct dp_message *message)
@@ -58,7 +53,8 @@ static struct pace read_pace(const struct dp_tables *tables, const struct traffi
 			     const void *item)
 {
 	const struct connection *connection = item;
-	u32 slot = reads(connection) ? connection->feeder.qp : connection->last.qp;
+	u32 slot = workload_reads(connection->play->workload) ? connection->feeder.qp
+							      : connection->last.qp;
 	u32 mtu_bytes = tables->qps[slot].mtu_bytes;
 	struct pace pace = { tables->responders[slot].received_bytes,
 			     spare_unposted_bytes(traffic, connection) / mtu_bytes * mtu_bytes,

@@ -32,8 +32,7 @@ void movers_watch(struct movers *movers, const struct connection *connection)
 
 void span_read_movers(struct span *span)
 {
-	for (struct mover *mover = span->movers.list;
-	     mover < span->movers.list + span->movers.count; mover++)
+	FOR_EACH_MOVER(mover, &span->movers)
 		mover->pace = mover->ops->read(span->fast->tables, span->fast->agent->traffic,
 					       mover->item);
 }
@@ -42,16 +41,18 @@ bool span_find_movers(struct span *span)
 {
 	traffic_list_movers(span->fast->agent->traffic, &span->movers);
 	span_read_movers(span);
-	for (u32 i = 0; i < span->movers.count; i++)
-		if (!span->movers.list[i].pace.spare_bytes)
+	FOR_EACH_MOVER(mover, &span->movers) {
+		if (!mover->pace.spare_bytes)
 			return false;
+		mover->first_bytes = mover->pace.moved_bytes;
+	}
 	return span->movers.count;
 }
 
 static void watch_port(struct span *span, u32 port)
 {
 	const struct dp_tables *tables = span->fast->tables;
-	u32 peer = tables->ports[port].kind == PORT_FABRIC ? tables->ports[port].peer : port;
+	u32 peer = receiving_port(tables, port);
 	u32 used = tables->ports[port].lossless_mask;
 
 	for (u32 priority = 0; priority < PRIORITIES; priority++) {
@@ -103,8 +104,6 @@ void span_begin(struct span *span, u64 window_ps)
 		watch_port(span, port);
 	for (u32 i = 0; i < span->movers.qp_count; i++)
 		tally_add_qp(&span->tally, span->movers.qps[i].slot);
-	for (u32 i = 0; i < span->movers.count; i++)
-		span->movers.list[i].first_bytes = span->movers.list[i].pace.moved_bytes;
 	span->counts = tally_read_all(&span->tally);
 	note_controllers(span);
 }
@@ -138,8 +137,8 @@ void span_look(struct span *span)
 	span_read_movers(span);
 	if (span->looks < SPAN_WINDOWS) {
 		span->early_signals = signals_so_far(span);
-		for (u32 i = 0; i < span->movers.count; i++)
-			span->movers.list[i].middle_bytes = span->movers.list[i].pace.moved_bytes;
+		FOR_EACH_MOVER(mover, &span->movers)
+			mover->middle_bytes = mover->pace.moved_bytes;
 		return;
 	}
 	span->late_signals = signals_so_far(span) - span->early_signals;
@@ -159,8 +158,7 @@ static bool rates_agree(const struct movers *movers)
 {
 	double squares = 0;
 
-	for (const struct mover *mover = movers->list; mover < movers->list + movers->count;
-	     mover++) {
+	FOR_EACH_MOVER(mover, movers) {
 		double early = (double)(mover->middle_bytes - mover->first_bytes);
 		double late = (double)(mover->pace.moved_bytes - mover->middle_bytes);
 		double change = 2 * (late - early) / (late + early);
@@ -187,10 +185,8 @@ static double horizon_ps(const struct span *span)
 {
 	double spans = 0;
 
-	for (const struct mover *mover = span->movers.list;
-	     mover < span->movers.list + span->movers.count; mover++)
-		spans = fmax(spans, (double)mover->pace.spare_bytes /
-					    (double)(mover->pace.moved_bytes - mover->first_bytes));
+	FOR_EACH_MOVER(mover, &span->movers)
+		spans = fmax(spans, (double)mover->pace.spare_bytes / mover_moved_bytes(mover));
 	return fmin(spans * SPAN_WINDOWS * (double)span->window_ps,
 		    (double)span->fast->agent->lab->duration_ps) +
 	       (double)span->fast->tables->clock->skipped_ps;

@@ -16,6 +16,12 @@ struct mover {
 	struct pace pace; /* at the latest look */
 };
 
+/* Since it was found. */
+static inline double mover_moved_bytes(const struct mover *mover)
+{
+	return (double)(mover->pace.moved_bytes - mover->first_bytes);
+}
+
 struct watched_qp {
 	u32 slot;
 	struct drift rate, window;
@@ -33,6 +39,9 @@ struct movers {
 	struct watched_qp *qps;
 	u32 count, qp_count;
 };
+
+#define FOR_EACH_MOVER(each, movers)                                                               \
+	for (struct mover *each = (movers)->list; each < (movers)->list + (movers)->count; each++)
 
 struct span {
 	struct fast *fast;

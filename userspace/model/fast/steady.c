@@ -16,7 +16,7 @@
 /* Controllers wander for longer than any span shows, so they are looked at again sooner. */
 #define MOST_CONTROLLED_SPANS 3
 
-enum stage {
+enum steady_state {
 	STIRRED,  /* it waits for the stir to die down */
 	GAUGING,  /* over one window, to see how long a span must be */
 	WATCHING, /* a span */
@@ -26,7 +26,7 @@ enum stage {
 
 struct steady {
 	struct fast *fast;
-	enum stage stage;
+	enum steady_state state;
 	struct span span;
 	u64 shortest_window_ps;
 	u64 coast_start_ps, settled_ps; /* the second counts from the first */
@@ -37,10 +37,10 @@ static u64 now_ps(const struct steady *steady)
 	return agent_now_ps(steady->fast->agent);
 }
 
-static void await(struct steady *steady, enum stage stage, u64 wait_ps)
+static void await(struct steady *steady, enum steady_state state, u64 wait_ps)
 {
-	steady->stage = stage;
-	steady->fast->service.due_ps = stage == AT_REST ? 0 : now_ps(steady) + wait_ps;
+	steady->state = state;
+	steady->fast->service.due_ps = state == AT_REST ? 0 : now_ps(steady) + wait_ps;
 }
 
 struct steady *steady_new(struct fast *fast)
@@ -61,19 +61,13 @@ void steady_free(struct steady *steady)
 	free(steady);
 }
 
-static double moved_bytes(const struct mover *mover)
-{
-	return (double)(mover->pace.moved_bytes - mover->first_bytes);
-}
-
 /* How many times the time measured, at the pace measured, fits in before the first mover ends. */
 static double spare_times(const struct movers *movers)
 {
 	double times = INFINITY;
 
-	for (const struct mover *mover = movers->list; mover < movers->list + movers->count;
-	     mover++)
-		times = fmin(times, (double)mover->pace.spare_bytes / moved_bytes(mover));
+	FOR_EACH_MOVER(mover, movers)
+		times = fmin(times, (double)mover->pace.spare_bytes / mover_moved_bytes(mover));
 	return times;
 }
 
@@ -90,16 +84,9 @@ static void watch(struct steady *steady, u64 window_ps)
 
 static void begin_gauging(struct steady *steady)
 {
-	struct movers *movers = &steady->span.movers;
-
 	span_release(&steady->span);
-	if (!span_find_movers(&steady->span)) {
-		await(steady, AT_REST, 0);
-		return;
-	}
-	for (u32 i = 0; i < movers->count; i++)
-		movers->list[i].first_bytes = movers->list[i].pace.moved_bytes;
-	await(steady, GAUGING, steady->shortest_window_ps);
+	await(steady, span_find_movers(&steady->span) ? GAUGING : AT_REST,
+	      steady->shortest_window_ps);
 }
 
 /* A window is the time in which the movers go a grain, on average: one alone may be pausing. */
@@ -109,9 +96,9 @@ static void end_gauging(struct steady *steady)
 	double grains = 0, spare_grains = INFINITY;
 
 	span_read_movers(&steady->span);
-	for (const struct mover *mover = movers->list; mover < movers->list + movers->count;
-	     mover++) {
-		grains += moved_bytes(mover) / (double)mover->pace.grain_bytes / movers->count;
+	FOR_EACH_MOVER(mover, movers) {
+		grains +=
+			mover_moved_bytes(mover) / (double)mover->pace.grain_bytes / movers->count;
 		spare_grains = fmin(spare_grains, (double)mover->pace.spare_bytes /
 							  (double)mover->pace.grain_bytes);
 	}
@@ -153,7 +140,7 @@ void steady_settle(struct steady *steady)
 	const struct span *span = &steady->span;
 	u64 coasted_ps = now_ps(steady) - steady->coast_start_ps;
 
-	if (steady->stage != COASTING || coasted_ps == steady->settled_ps)
+	if (steady->state != COASTING || coasted_ps == steady->settled_ps)
 		return;
 	for (u32 i = 0; i < span->tally.count; i++) {
 		const struct tally_item *item = &span->tally.items[i];
@@ -176,19 +163,19 @@ static void end_coast(struct steady *steady)
 	const struct movers *movers = &steady->span.movers;
 
 	steady_settle(steady);
-	steady->stage = AT_REST;
+	steady->state = AT_REST;
 	if (!steady->settled_ps)
 		return;
-	for (struct mover *mover = movers->list; mover < movers->list + movers->count; mover++)
+	FOR_EACH_MOVER(mover, movers)
 		mover->ops->shorten(fast->tables, fast->agent->traffic, mover->item,
-				    grown(steady, moved_bytes(mover), steady->settled_ps, 1));
+				    grown(steady, mover_moved_bytes(mover), steady->settled_ps, 1));
 	fast->steady_stretches++;
 	fast_note_stretch(fast, steady->coast_start_ps, now_ps(steady));
 }
 
 void steady_look(struct steady *steady)
 {
-	switch (steady->stage) {
+	switch (steady->state) {
 	case STIRRED:
 		begin_gauging(steady);
 		break;
@@ -210,12 +197,12 @@ void steady_look(struct steady *steady)
 
 void steady_stir(struct steady *steady)
 {
-	if (steady->stage == COASTING)
+	if (steady->state == COASTING)
 		end_coast(steady);
 	await(steady, STIRRED, steady->shortest_window_ps);
 }
 
 bool steady_is_coasting(const struct steady *steady)
 {
-	return steady->stage == COASTING;
+	return steady->state == COASTING;
 }

@@ -75,7 +75,7 @@ static void add_class(struct tally *tally, u32 first, u32 port, u32 peer, u8 pri
 void tally_add_link(struct tally *tally, u32 port, u32 priority_mask)
 {
 	const struct dp_tables *tables = tally->fast->tables;
-	u32 peer = tables->ports[port].kind == PORT_FABRIC ? tables->ports[port].peer : port;
+	u32 peer = receiving_port(tables, port);
 	u32 first = tally->count;
 
 	for (u32 i = tally->side_count; declared_counters[i].field; i++)
@@ -136,7 +136,7 @@ double tally_read(const struct tally *tally, u32 number)
 
 double *tally_read_all(const struct tally *tally)
 {
-	double *values = xcalloc(tally->count + 1, sizeof(*values));
+	double *values = xcalloc(tally->count, sizeof(*values));
 
 	for (u32 i = 0; i < tally->count; i++)
 		values[i] = tally_read(tally, i);

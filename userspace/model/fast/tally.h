@@ -30,6 +30,12 @@ struct tally {
 	u32 side_count;
 };
 
+/* Where what leaves by `port` is counted as it comes in. A NIC's host side has no peer. */
+static inline u32 receiving_port(const struct dp_tables *tables, u32 port)
+{
+	return tables->ports[port].kind == PORT_FABRIC ? tables->ports[port].peer : port;
+}
+
 /* What the data that leaves by `port` adds to, at both ends of the link, in those priorities. */
 void tally_add_link(struct tally *tally, u32 port, u32 priority_mask);
 void tally_add_qp(struct tally *tally, u32 qp);

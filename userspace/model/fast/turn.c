@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 
@@ -52,7 +51,7 @@ double turn_share_done(const struct turn *turn, u64 now_ps)
 static void list_counters(struct turn *turn, struct tally *tally, u32 *firsts)
 {
 	footprint_tally(footprint_of(turn), tally, firsts);
-	turn->run.counts = turn->run.counts ?: xcalloc(tally->count + 1, sizeof(double));
+	turn->run.counts = turn->run.counts ?: xcalloc(tally->count, sizeof(double));
 }
 
 void turn_open_piece(struct turn *turn, struct tally *tally)
@@ -138,7 +137,7 @@ void turn_credit(struct turn *turn, struct tally *tally, u64 now_ps)
 	struct turn_run *run = &turn->run;
 	double done = turn_share_done(turn, now_ps);
 
-	if (!footprint_of(turn)->carrier_count || done <= run->credited)
+	if (!on_network(turn) || done <= run->credited)
 		return;
 	if (run->state == TURN_FOLLOWING) {
 		credit_as_leader(turn, tally, now_ps);

@@ -55,6 +55,11 @@ struct turn {
 	} run;
 };
 
+static inline bool on_network(const struct turn *turn)
+{
+	return turn->routine->footprint.carrier_count;
+}
+
 /* How much of it is done by now. */
 double turn_share_done(const struct turn *turn, u64 now_ps);
 /* Begins and ends the measuring of a piece that is played. */

@@ -29,16 +29,11 @@ static u32 piece_bytes(bool relayed, u64 bytes)
 	return bytes == ENDLESS_BYTES ? STREAM_PIECE_BYTES : MAX_MESSAGE_BYTES;
 }
 
-static bool reads(const struct workload *workload)
-{
-	return workload->operation == OPERATION_READ;
-}
-
 static u32 window_messages(const struct workload *workload, bool relayed, u64 bytes)
 {
 	if (!relayed && bytes == ENDLESS_BYTES)
 		return STREAM_WINDOW_MESSAGES;
-	return reads(workload) ? READ_WINDOW_MESSAGES : WINDOW_MESSAGES;
+	return workload_reads(workload) ? READ_WINDOW_MESSAGES : WINDOW_MESSAGES;
 }
 
 void connection_need(struct slot_need *need, const struct workload *workload, u64 count,
@@ -47,7 +42,7 @@ void connection_need(struct slot_need *need, const struct workload *workload, u6
 	u64 window = window_messages(workload, relayed, bytes), qps = count * (1 + relayed);
 	u64 pieces = min_u64((bytes - 1) / piece_bytes(relayed, bytes) + 1, window);
 
-	need->qps += qps + count * reads(workload);
+	need->qps += qps + count * workload_reads(workload);
 	/* A feeder may still lack an ACK for the transfer before. */
 	need->messages += qps * min_u64(pieces * transfers + relayed, window);
 }
@@ -165,7 +160,7 @@ static void open_legs(struct traffic *traffic, struct connection *connection)
 	connection->window = window_messages(connection->play->workload, relayed, bytes);
 	if (relayed)
 		open_feeder(traffic, connection, hop_between(traffic->lab, pair.from, pair.relay));
-	if (reads(connection->play->workload))
+	if (workload_reads(connection->play->workload))
 		open_reader(traffic, connection, hop);
 	else
 		open_leg(traffic, connection, &connection->last, open_command(connection, hop));
@@ -327,7 +322,7 @@ struct qp_counters connection_counters(const struct traffic *traffic,
 	if (connection->feeder.qp) {
 		struct qp_counters feeder = io->read_counters(io->context, connection->feeder.qp);
 
-		if (reads(connection->play->workload)) {
+		if (workload_reads(connection->play->workload)) {
 			counters.sent_bytes = feeder.sent_bytes;
 			counters.received_bytes = feeder.received_bytes;
 		}
@@ -346,7 +341,7 @@ struct pair connection_ends(const struct connection *connection, u32 qp)
 
 	if (pair.relay != LAB_NONE)
 		*(last ? &pair.from : &pair.to) = pair.relay;
-	else if (last && reads(connection->play->workload))
+	else if (last && workload_reads(connection->play->workload))
 		pair = (struct pair){ pair.to, pair.from };
 	pair.relay = LAB_NONE;
 	return pair;

@@ -51,6 +51,11 @@ struct connection {
 	struct play *play;
 };
 
+static inline bool workload_reads(const struct workload *workload)
+{
+	return workload->operation == OPERATION_READ;
+}
+
 /* Counts of slots, wide enough to hold what is refused. */
 struct slot_need {
 	u64 qps, messages;

@@ -263,7 +263,7 @@ static int stop_failed_plays(struct traffic *traffic, struct error *err)
 
 int traffic_fail_heaviest(struct traffic *traffic, u64 now_ps, struct error *err)
 {
-	CLEANUP(freep) u64 *packets = xcalloc(traffic->play_count + 1, sizeof(*packets));
+	CLEANUP(freep) u64 *packets = xcalloc(traffic->play_count, sizeof(*packets));
 	struct play *heaviest = NULL;
 
 	traffic->now_ps = max_u64(traffic->now_ps, now_ps);

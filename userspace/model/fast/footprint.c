@@ -122,8 +122,7 @@ int footprint_survey(struct footprint *footprint, struct fast *fast, struct phas
 		const struct carrier *carrier = &footprint->carriers[i];
 
 		shape_add(footprint, carrier->bytes);
-		/* A faulty one needs all its links too, or others would not know that it is there.
-		 */
+		/* A faulty one lists all its links too, or others would not know of it. */
 		if (!path_spread(fabric, fast->agent->lab, tables_qp(fast->tables, carrier->qp),
 				 (double)carrier->bytes, add_use, footprint))
 			footprint->faulty = true;

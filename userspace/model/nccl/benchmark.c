@@ -130,8 +130,7 @@ static json_t *row_entry(const struct workload *workload, const struct row *row)
 	return entry;
 }
 
-/* A mean over different sizes would mean nothing, so the job's own figures are its largest size's.
- */
+/* A mean over different sizes would mean nothing, so the job's figures are its largest size's. */
 void benchmark_describe(const struct benchmark *benchmark, json_t *job)
 {
 	json_t *sizes = json_array();

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The player of a `collective` entry that runs through the library. */
 #pragma once
 
 #include "model/traffic/job.h"

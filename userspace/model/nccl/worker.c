@@ -51,8 +51,7 @@ u32 pipe_slice_bytes(const struct pipe *pipe, u64 slice)
 	return slice_bytes(pipe->from, slice, max_u64(pipe->from->execution->steps - 1, 1));
 }
 
-/* What a worker does with its present slice. Round a ring, it first only sends and last only takes.
- */
+/* What a worker does with its slice. Round a ring, it first only sends and last only takes. */
 struct task {
 	u32 bytes;
 	u8 ins, outs;

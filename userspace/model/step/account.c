@@ -13,14 +13,15 @@ static u32 first_in_use(const u32 *uses, u32 count)
 	return i;
 }
 
-static void keep_span(struct account *account, struct span span)
+static void keep_spell(struct account *account, struct spell spell)
 {
-	struct span *last = account->span_count ? &account->spans[account->span_count - 1] : NULL;
+	struct spell *last =
+		account->spell_count ? &account->spells[account->spell_count - 1] : NULL;
 
-	if (last && last->state == span.state && last->overlapped == span.overlapped)
-		last->end_ps = span.end_ps;
+	if (last && last->state == spell.state && last->overlapped == spell.overlapped)
+		last->end_ps = spell.end_ps;
 	else
-		*ARRAY_APPEND(account->spans, account->span_count) = span;
+		*ARRAY_APPEND(account->spells, account->spell_count) = spell;
 }
 
 void account_settle(struct account *account, u64 now_ps)
@@ -34,15 +35,16 @@ void account_settle(struct account *account, u64 now_ps)
 	if (kind == PARALLELISMS)
 		kind = first_in_use(account->sending, PARALLELISMS);
 
-	struct span span = { account->since_ps, now_ps, work < WORKS ? work : STATE_EXPOSED + kind,
-			     work < WORKS && kind < PARALLELISMS };
+	struct spell spell = { account->since_ps, now_ps,
+			       work < WORKS ? work : STATE_EXPOSED + kind,
+			       work < WORKS && kind < PARALLELISMS };
 
 	account->since_ps = now_ps;
-	if (span.state == STATES)
+	if (spell.state == STATES)
 		return;
-	account->spent_ps[span.state] += span.end_ps - span.start_ps;
-	if (account->keeps_spans)
-		keep_span(account, span);
+	account->spent_ps[spell.state] += spell.end_ps - spell.start_ps;
+	if (account->keeps_spells)
+		keep_spell(account, spell);
 }
 
 void account_note(struct account *account, const struct op *op, int change, u64 now_ps)

@@ -15,13 +15,13 @@ struct account {
 	u64 since_ps;
 	u64 spent_ps[STATES];
 
-	bool keeps_spans; /* for a timeline */
-	struct span {
+	bool keeps_spells; /* for a timeline */
+	struct spell {
 		u64 start_ps, end_ps;
 		u8 state;
 		bool overlapped; /* it computes, and communicates too */
-	} *spans;
-	u32 span_count;
+	} *spells;
+	u32 spell_count;
 };
 
 /* `change` is 1 as an op begins and -1 as it ends. */

@@ -18,7 +18,7 @@
 /* Over all stages. */
 #define MAX_LAYERS 1000000
 
-enum phase {
+enum phase_kind {
 	PHASE_FORWARD,
 	PHASE_INPUT_GRADIENT,
 	PHASE_WEIGHT_GRADIENT,
@@ -271,7 +271,7 @@ static int find_microbatches(struct aicb *aicb, struct error *err)
 		      aicb->microbatches, found);
 }
 
-static void run_phase(struct stage *stage, const struct layer *layer, enum phase which)
+static void run_phase(struct stage *stage, const struct layer *layer, enum phase_kind which)
 {
 	const struct layer_phase *phase = &layer->phases[which];
 

@@ -283,7 +283,7 @@ void course_free(struct course *course)
 		free(runner->gpu.ready.tokens);
 		free(runner->host.ready.tokens);
 		free(runner->counters);
-		free(runner->account.spans);
+		free(runner->account.spells);
 	}
 	free(course->runners);
 	free(course->gathering);

@@ -138,9 +138,9 @@ static json_t *critical_path(const struct lab *lab, const struct step *step, u32
 	return path;
 }
 
-static void spread(double *columns, const struct span *span, double column_ps)
+static void spread(double *columns, const struct spell *spell, double column_ps)
 {
-	double from = (double)span->start_ps / column_ps, to = (double)span->end_ps / column_ps;
+	double from = (double)spell->start_ps / column_ps, to = (double)spell->end_ps / column_ps;
 
 	for (u32 i = from; i < TIMELINE_COLUMNS && i < to; i++)
 		columns[i] += fmin(to, i + 1) - fmax(from, i);
@@ -154,14 +154,14 @@ static json_t *timeline_row(const struct account *account, u64 span_ps)
 	bool occurs[STATES + 1] = { 0 };
 	json_t *row = json_object();
 
-	for (u32 i = 0; i < account->span_count; i++) {
-		const struct span *span = &account->spans[i];
+	for (u32 i = 0; i < account->spell_count; i++) {
+		const struct spell *spell = &account->spells[i];
 
-		occurs[span->state] = true;
-		occurs[STATES] |= span->overlapped;
-		spread(shares[span->state], span, column_ps);
-		if (span->overlapped)
-			spread(shares[STATES], span, column_ps);
+		occurs[spell->state] = true;
+		occurs[STATES] |= spell->overlapped;
+		spread(shares[spell->state], spell, column_ps);
+		if (spell->overlapped)
+			spread(shares[STATES], spell, column_ps);
 	}
 	for (u32 state = 0; state <= STATES; state++) {
 		if (!occurs[state])
@@ -184,7 +184,7 @@ static json_t *timeline(const struct lab *lab, const struct step *step, u64 span
 	for (u32 rank = 0; step->course && rank < step->graph->rank_count; rank++) {
 		struct account *account = &step->course->runners[rank].account;
 
-		if (!account->keeps_spans)
+		if (!account->keeps_spells)
 			continue;
 		json_t *row = rank_entry(lab, step, rank);
 

@@ -131,7 +131,7 @@ static void choose_timeline(struct course *course)
 	for (u32 row = 0; row < rows; row++) {
 		u32 program = row * (graph->program_count - 1) / max_u64(rows - 1, 1);
 
-		course->runners[graph->programs[program].first_rank].account.keeps_spans = true;
+		course->runners[graph->programs[program].first_rank].account.keeps_spells = true;
 	}
 }
 

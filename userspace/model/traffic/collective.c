@@ -51,32 +51,32 @@ static u32 peer_at(u32 ranks, u32 rank, u32 step)
 	return (rank + step + 1) % ranks;
 }
 
-struct layout {
-	struct pair *edges; /* ring by ring; for all-to-all, rank by rank and then by step */
-	u32 edge_count, rings;
+struct edges {
+	struct pair *pairs; /* ring by ring; for all-to-all, rank by rank and then by step */
+	u32 count, rings;
 };
 
-static void layout_release(struct layout *layout)
+static void edges_release(struct edges *edges)
 {
-	free(layout->edges);
+	free(edges->pairs);
 }
 
-static struct layout lay_out(const struct lab *lab, const struct workload *workload)
+static struct edges lay_out(const struct lab *lab, const struct workload *workload)
 {
 	const u32 ranks = workload->from.count, *hosts = workload->from.nodes;
-	struct layout layout = { .rings = 1 };
+	struct edges edges = { .rings = 1 };
 
 	if (is_ring(workload)) {
-		layout.edges = rings_lay_out(lab, &workload->from, &layout.rings);
-		layout.edge_count = layout.rings * ranks;
-		return layout;
+		edges.pairs = rings_lay_out(lab, &workload->from, &edges.rings);
+		edges.count = edges.rings * ranks;
+		return edges;
 	}
-	layout.edges = xcalloc((size_t)ranks * (ranks - 1), sizeof(*layout.edges));
+	edges.pairs = xcalloc((size_t)ranks * (ranks - 1), sizeof(*edges.pairs));
 	for (u32 rank = 0; rank < ranks; rank++)
 		for (u32 step = 0; step < ranks - 1; step++)
-			layout.edges[layout.edge_count++] =
+			edges.pairs[edges.count++] =
 				pair_between(lab, hosts[rank], hosts[peer_at(ranks, rank, step)]);
-	return layout;
+	return edges;
 }
 
 static int prepare(const struct lab *lab, struct play *play, struct error *err)
@@ -90,19 +90,19 @@ static int prepare(const struct lab *lab, struct play *play, struct error *err)
 			      workload->place);
 	if (qps > MAX_QPS)
 		return refuse_qp_count(workload, qps, err);
-	CLEANUP(layout_release) struct layout layout = lay_out(lab, workload);
-	u64 parts = (u64)layout.rings * ranks * workload->qps;
+	CLEANUP(edges_release) struct edges edges = lay_out(lab, workload);
+	u64 parts = (u64)edges.rings * ranks * workload->qps;
 
 	if (workload->size_bytes < parts)
 		return refuse(
 			err,
 			"%s: size %lluB cannot be shared among %u ranks, %u rings and %u QPs; "
 			"give at least %lluB",
-			workload->place, workload->size_bytes, ranks, layout.rings, workload->qps,
+			workload->place, workload->size_bytes, ranks, edges.rings, workload->qps,
 			parts);
-	for (u32 i = 0; i < layout.edge_count; i++)
+	for (u32 i = 0; i < edges.count; i++)
 		connection_need(&play->need, workload, workload->qps,
-				layout.edges[i].relay != LAB_NONE,
+				edges.pairs[i].relay != LAB_NONE,
 				(workload->size_bytes - 1) / parts + 1, edge_steps(workload));
 	job_prepare(play);
 	return 0;
@@ -283,23 +283,23 @@ static int failed(struct traffic *traffic, struct connection *connection, struct
 	return 0;
 }
 
-static const struct connection_owner stripe_owner = { transfer_bytes, delivered, completed, failed,
-						      NULL };
+static const struct connection_owner stripe_owner = { transfer_bytes, delivered, completed,
+						      failed };
 
 static const struct phase_ops iteration_ops = { survey_iteration, play_iteration, end_iteration };
 
-static void build_edge(struct play *play, const struct layout *layout, u32 index)
+static void build_edge(struct play *play, const struct edges *edges, u32 index)
 {
 	const struct workload *workload = play->workload;
 	u32 ranks = workload->from.count, qps = workload->qps;
 	u32 ring = is_ring(workload) ? index / ranks : 0;
-	u64 ring_bytes = part_of(workload->size_bytes, layout->rings, ring);
+	u64 ring_bytes = part_of(workload->size_bytes, edges->rings, ring);
 	struct stripe *edge = &play->job->stripes[index * qps];
 
 	for (u32 i = 0; i < qps; i++)
 		edge[i] = (struct stripe){
 			.connection = { .owner = &stripe_owner,
-					.pair = layout->edges[index],
+					.pair = edges->pairs[index],
 					.play = play },
 			.long_bytes = part_of(ring_bytes / ranks + 1, qps, i),
 			.short_bytes = part_of(ring_bytes / ranks, qps, i),
@@ -317,7 +317,7 @@ static void build_edge(struct play *play, const struct layout *layout, u32 index
 static int start(struct traffic *traffic, struct play *play, struct error *err)
 {
 	const struct workload *workload = play->workload;
-	CLEANUP(layout_release) struct layout layout = lay_out(traffic->lab, workload);
+	CLEANUP(edges_release) struct edges edges = lay_out(traffic->lab, workload);
 	struct job *job = play->job;
 
 	(void)err;
@@ -327,12 +327,12 @@ static int start(struct traffic *traffic, struct play *play, struct error *err)
 	job->ranks = workload->from.count;
 	job->edge_steps = edge_steps(workload);
 	job->stripes_per_edge = workload->qps;
-	job->stripe_count = layout.edge_count * workload->qps;
+	job->stripe_count = edges.count * workload->qps;
 	job->stripes = xcalloc(job->stripe_count, sizeof(*job->stripes));
 	if (!is_ring(workload))
 		job->steps_begun = xcalloc(job->ranks, sizeof(*job->steps_begun));
-	for (u32 i = 0; i < layout.edge_count; i++)
-		build_edge(play, &layout, i);
+	for (u32 i = 0; i < edges.count; i++)
+		build_edge(play, &edges, i);
 	play->timer.fire = end_compute;
 	begin_iteration(traffic, job);
 	return 0;

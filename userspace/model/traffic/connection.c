@@ -153,7 +153,7 @@ static void open_legs(struct traffic *traffic, struct connection *connection)
 {
 	struct pair pair = connection->pair;
 	bool relayed = pair.relay != LAB_NONE;
-	struct hop hop = turns_next_hop(traffic->turns, relayed ? pair.relay : pair.from, pair.to);
+	struct hop hop = rota_next_hop(traffic->rota, relayed ? pair.relay : pair.from, pair.to);
 	u64 bytes = connection->owner->transfer_bytes(connection, 0);
 
 	connection->piece_bytes = piece_bytes(relayed, bytes);

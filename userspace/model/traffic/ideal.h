@@ -15,9 +15,9 @@ struct ideal_path {
 	u64 spread_bps; /* no more than this gets through, even on all paths at once */
 	bool spread;	/* a transfer's packets take several */
 	u64 delay_ps;	/* cables and switches' latency, one way */
-	/* Serialisation: summed over all links, over those up to the last bottleneck, and of two.
-	 */
+	/* Serialisation: on all links together, on those up to the last bottleneck... */
 	double ps_per_byte, head_ps_per_byte;
+	/* ...and on the first and the last alone. */
 	double first_ps_per_byte, last_ps_per_byte;
 };
 

@@ -21,8 +21,7 @@ struct job {
 	struct library *library;  /* if it runs through one; the job closes and frees it */
 	struct benchmark *benchmark;
 
-	/* Of a plain collective. An edge is a rank's way to one peer, and has one stripe for each
-	 * of `qps`. */
+	/* Of a plain collective. An edge is a rank's way to one peer, in `qps` stripes. */
 	struct phase iteration;
 	double share; /* of each chunk that is played */
 	bool loose;   /* it counts among traffic's loose flows */

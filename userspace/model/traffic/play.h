@@ -9,7 +9,7 @@
 #include "model/traffic/eras.h"
 #include "model/traffic/spool.h"
 #include "model/traffic/timers.h"
-#include "model/traffic/turns.h"
+#include "model/traffic/rota.h"
 
 /* Slot 0 means none. */
 #define MAX_QPS ((1U << QP_SLOT_BITS) - 1)
@@ -86,7 +86,7 @@ struct traffic {
 	struct flow_record *real_flows; /* by start */
 	u32 real_flow_count;
 	struct eras *eras;
-	struct turns *turns;
+	struct rota *rota;
 };
 
 static inline u64 played_ps(const struct traffic *traffic)

@@ -24,7 +24,7 @@ static const char *const kind_names[] = {
 	[WORKLOAD_TRACE] = "trace",
 };
 
-struct tally {
+struct sums {
 	u64 flows, finished, failed;
 	unsigned __int128 bytes; /* asked for, which need not be sent */
 	struct job_totals totals;
@@ -38,7 +38,7 @@ struct tally {
 
 struct summary {
 	const struct traffic *traffic;
-	struct tally *tallies;
+	struct sums *by_play;
 	struct sample buckets[BUCKETS];
 };
 
@@ -47,108 +47,108 @@ static double ratio(double part, double whole)
 	return whole > 0 ? part / whole : NAN;
 }
 
-static void tally_goodput(struct tally *tally, double bps)
+static void add_goodput(struct sums *sums, double bps)
 {
-	tally->goodput_min = tally->goodputs++ ? fmin(tally->goodput_min, bps) : bps;
-	tally->goodput_max = fmax(tally->goodput_max, bps);
-	tally->goodput_sum += bps;
-	tally->goodput_squares += bps * bps;
+	sums->goodput_min = sums->goodputs++ ? fmin(sums->goodput_min, bps) : bps;
+	sums->goodput_max = fmax(sums->goodput_max, bps);
+	sums->goodput_sum += bps;
+	sums->goodput_squares += bps * bps;
 }
 
-static int tally_flow(void *context, const struct flow_record *record)
+static int add_flow(void *context, const struct flow_record *record)
 {
 	struct summary *summary = context;
-	struct tally *tally = &summary->tallies[record->workload];
+	struct sums *sums = &summary->by_play[record->workload];
 	struct flow_figures figures = record_figures(summary->traffic, record);
 	u32 bucket = 0;
 
-	if (!tally->started)
-		tally->start_ps = record->start_ps;
-	tally->started = true;
-	tally->end_ps = max_u64(tally->end_ps, record_delivery_end_ps(record));
-	tally->flows++;
-	tally->finished += record->outcome == FLOW_FINISHED;
-	tally->failed += record->outcome == FLOW_FAILED;
-	tally->bytes += record->bytes;
-	tally->totals.delivered_bytes += figures.delivered_bytes;
-	tally->totals.retransmitted_packets += record->counters.retransmitted_packets;
-	tally->totals.timeouts += record->counters.timeouts;
-	tally->totals.reordered_packets += record->counters.reordered_packets;
-	tally->sent_bytes += record->counters.sent_bytes;
-	tally->dropped_bytes += record->counters.dropped_bytes;
+	if (!sums->started)
+		sums->start_ps = record->start_ps;
+	sums->started = true;
+	sums->end_ps = max_u64(sums->end_ps, record_delivery_end_ps(record));
+	sums->flows++;
+	sums->finished += record->outcome == FLOW_FINISHED;
+	sums->failed += record->outcome == FLOW_FAILED;
+	sums->bytes += record->bytes;
+	sums->totals.delivered_bytes += figures.delivered_bytes;
+	sums->totals.retransmitted_packets += record->counters.retransmitted_packets;
+	sums->totals.timeouts += record->counters.timeouts;
+	sums->totals.reordered_packets += record->counters.reordered_packets;
+	sums->sent_bytes += record->counters.sent_bytes;
+	sums->dropped_bytes += record->counters.dropped_bytes;
 	if (record->outcome == FLOW_FINISHED)
-		sample_add(&tally->fct_ns, (double)(record->end_ps - record->start_ps) / PS_PER_NS);
+		sample_add(&sums->fct_ns, (double)(record->end_ps - record->start_ps) / PS_PER_NS);
 	if (isfinite(figures.goodput_bps))
-		tally_goodput(tally, figures.goodput_bps);
+		add_goodput(sums, figures.goodput_bps);
 	if (!isfinite(figures.slowdown))
 		return 0;
 	while (bucket < BUCKETS - 1 && record->bytes > bucket_bytes[bucket])
 		bucket++;
-	sample_add(&tally->slowdown, figures.slowdown);
+	sample_add(&sums->slowdown, figures.slowdown);
 	sample_add(&summary->buckets[bucket], figures.slowdown);
 	return 0;
 }
 
-static void tally_job(const struct traffic *traffic, const struct play *play, u64 now_ps,
-		      struct tally *tally)
+static void add_job(const struct traffic *traffic, const struct play *play, u64 now_ps,
+		    struct sums *sums)
 {
 	const struct workload *workload = play->workload;
 	const struct job *job = play->job;
 	u64 largest_bytes = workload->size_bytes << (workload_size_count(workload) - 1);
 
-	tally->started = job->started;
-	tally->start_ps = job->start_ps;
-	tally->end_ps = job->outcome == FLOW_UNFINISHED ? now_ps : job->end_ps;
-	tally->bytes = (unsigned __int128)roundl((long double)collective_sizes_sent(workload) *
-						 (2 * largest_bytes - workload->size_bytes)) *
-		       max_u64(workload->repeat, 1);
+	sums->started = job->started;
+	sums->start_ps = job->start_ps;
+	sums->end_ps = job->outcome == FLOW_UNFINISHED ? now_ps : job->end_ps;
+	sums->bytes = (unsigned __int128)roundl((long double)collective_sizes_sent(workload) *
+						(2 * largest_bytes - workload->size_bytes)) *
+		      max_u64(workload->repeat, 1);
 	if (play->step)
-		tally->bytes = step_bytes(play->step);
-	tally->totals = job_totals(traffic, job);
+		sums->bytes = step_bytes(play->step);
+	sums->totals = job_totals(traffic, job);
 }
 
 #define SET(key, value) json_object_set_new(entry, key, value)
 
-static json_t *workload_entry(const struct play *play, struct tally *tally)
+static json_t *workload_entry(const struct play *play, struct sums *sums)
 {
 	const struct workload *workload = play->workload;
-	double span_s = tally->started ? (double)(tally->end_ps - tally->start_ps) / PS_PER_S : 0;
-	double delivered_bytes = tally->totals.delivered_bytes;
+	double span_s = sums->started ? (double)(sums->end_ps - sums->start_ps) / PS_PER_S : 0;
+	double delivered_bytes = sums->totals.delivered_bytes;
 	bool udp = workload->transport == TRANSPORT_UDP;
 	json_t *entry = json_object();
-	double fct_mean_ns = sample_mean(&tally->fct_ns);
+	double fct_mean_ns = sample_mean(&sums->fct_ns);
 
 	SET("name", json_string(workload->name));
 	SET("kind", json_string(kind_names[workload->kind]));
 	SET("priority", json_integer(workload->priority));
-	SET("flows", json_integer(tally->flows));
-	SET("finished", json_integer(tally->finished));
-	SET("failed", json_integer(tally->failed));
-	SET("bytes", json_wide_count(tally->bytes));
+	SET("flows", json_integer(sums->flows));
+	SET("finished", json_integer(sums->finished));
+	SET("failed", json_integer(sums->failed));
+	SET("bytes", json_wide_count(sums->bytes));
 	SET("failure", play->failure ? json_string(play->failure) : json_null());
-	SET("delivered_bytes", json_integer(tally->totals.delivered_bytes));
-	SET("start_ns", figure_ns(tally->started, tally->start_ps));
-	SET("end_ns", figure_ns(tally->started, tally->end_ps));
-	SET("fct_min_ns", figure_whole(sample_percentile(&tally->fct_ns, 0)));
+	SET("delivered_bytes", json_integer(sums->totals.delivered_bytes));
+	SET("start_ns", figure_ns(sums->started, sums->start_ps));
+	SET("end_ns", figure_ns(sums->started, sums->end_ps));
+	SET("fct_min_ns", figure_whole(sample_percentile(&sums->fct_ns, 0)));
 	SET("fct_mean_ns", figure_whole(fct_mean_ns));
-	SET("fct_p50_ns", figure_whole(sample_percentile(&tally->fct_ns, 50)));
-	SET("fct_p99_ns", figure_whole(sample_percentile(&tally->fct_ns, 99)));
-	SET("fct_max_ns", figure_whole(sample_percentile(&tally->fct_ns, 100)));
+	SET("fct_p50_ns", figure_whole(sample_percentile(&sums->fct_ns, 50)));
+	SET("fct_p99_ns", figure_whole(sample_percentile(&sums->fct_ns, 99)));
+	SET("fct_max_ns", figure_whole(sample_percentile(&sums->fct_ns, 100)));
 	SET("goodput_bps", figure_whole(ratio(8 * delivered_bytes, span_s)));
-	SET("goodput_min_bps", figure_whole(tally->goodputs ? tally->goodput_min : NAN));
-	SET("goodput_max_bps", figure_whole(tally->goodputs ? tally->goodput_max : NAN));
-	SET("fairness", figure_real(ratio(tally->goodput_sum * tally->goodput_sum,
-					  tally->goodputs * tally->goodput_squares)));
-	SET("slowdown_mean", figure_real(sample_mean(&tally->slowdown)));
-	SET("slowdown_p99", figure_real(sample_percentile(&tally->slowdown, 99)));
-	SET("retransmitted_packets", json_integer(tally->totals.retransmitted_packets));
-	SET("timeouts", json_integer(tally->totals.timeouts));
-	SET("reordered_packets", json_integer(tally->totals.reordered_packets));
-	SET("loss_share", figure_real(udp ? ratio(tally->dropped_bytes, tally->sent_bytes) : NAN));
+	SET("goodput_min_bps", figure_whole(sums->goodputs ? sums->goodput_min : NAN));
+	SET("goodput_max_bps", figure_whole(sums->goodputs ? sums->goodput_max : NAN));
+	SET("fairness", figure_real(ratio(sums->goodput_sum * sums->goodput_sum,
+					  sums->goodputs * sums->goodput_squares)));
+	SET("slowdown_mean", figure_real(sample_mean(&sums->slowdown)));
+	SET("slowdown_p99", figure_real(sample_percentile(&sums->slowdown, 99)));
+	SET("retransmitted_packets", json_integer(sums->totals.retransmitted_packets));
+	SET("timeouts", json_integer(sums->totals.timeouts));
+	SET("reordered_packets", json_integer(sums->totals.reordered_packets));
+	SET("loss_share", figure_real(udp ? ratio(sums->dropped_bytes, sums->sent_bytes) : NAN));
 	return entry;
 }
 
-static json_t *job_entry(const struct play *play, const struct tally *tally)
+static json_t *job_entry(const struct play *play, const struct sums *sums)
 {
 	const struct workload *workload = play->workload;
 	const struct job *job = play->job;
@@ -170,7 +170,7 @@ static json_t *job_entry(const struct play *play, const struct tally *tally)
 	SET("iteration_max_ns", figure_ns(job->iterations_done, job->iteration_max_ps));
 	SET("algbw_bytes_per_s", figure_whole(algbw));
 	SET("busbw_bytes_per_s", figure_whole(algbw * collective_bus_factor(workload)));
-	SET("retransmitted_packets", json_integer(tally->totals.retransmitted_packets));
+	SET("retransmitted_packets", json_integer(sums->totals.retransmitted_packets));
 	if (job->benchmark)
 		benchmark_describe(job->benchmark, entry);
 	return entry;
@@ -193,38 +193,38 @@ static json_t *bucket_entry(u32 bucket, struct sample *slowdowns)
 static void summary_release(struct summary *summary)
 {
 	for (u32 i = 0; i < summary->traffic->play_count; i++) {
-		sample_free(&summary->tallies[i].fct_ns);
-		sample_free(&summary->tallies[i].slowdown);
+		sample_free(&summary->by_play[i].fct_ns);
+		sample_free(&summary->by_play[i].slowdown);
 	}
 	for (u32 i = 0; i < BUCKETS; i++)
 		sample_free(&summary->buckets[i]);
-	free(summary->tallies);
+	free(summary->by_play);
 }
 
 int traffic_summarise(struct traffic *traffic, u64 now_ps, json_t *result, struct error *err)
 {
 	CLEANUP(summary_release) struct summary summary = { .traffic = traffic };
 
-	summary.tallies = xcalloc(traffic->play_count, sizeof(*summary.tallies));
-	if (records_each(traffic, now_ps, tally_flow, &summary, err))
+	summary.by_play = xcalloc(traffic->play_count, sizeof(*summary.by_play));
+	if (records_each(traffic, now_ps, add_flow, &summary, err))
 		return -1;
 
 	json_t *workloads = json_array(), *jobs = json_array(), *buckets = json_array();
 
 	for (u32 i = 0; i < traffic->play_count; i++) {
 		const struct play *play = traffic->plays[i];
-		struct tally *tally = &summary.tallies[i];
+		struct sums *sums = &summary.by_play[i];
 
 		if (play->job) {
-			tally_job(traffic, play, now_ps, tally);
+			add_job(traffic, play, now_ps, sums);
 
-			json_t *entry = job_entry(play, tally);
+			json_t *entry = job_entry(play, sums);
 
 			if (play->step)
 				step_describe(traffic->lab, play->step, now_ps, entry);
 			json_array_append_new(jobs, entry);
 		}
-		json_array_append_new(workloads, workload_entry(play, tally));
+		json_array_append_new(workloads, workload_entry(play, sums));
 	}
 	for (u32 i = 0; i < BUCKETS; i++)
 		if (summary.buckets[i].count)

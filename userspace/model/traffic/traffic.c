@@ -108,7 +108,7 @@ void traffic_free(struct traffic *traffic)
 	free(traffic->played_timers.heap);
 	free(traffic->real_flows);
 	eras_free(traffic->eras);
-	turns_free(traffic->turns);
+	rota_free(traffic->rota);
 	spool_free(traffic->spool);
 	slots_free(traffic->slots);
 	free(traffic);
@@ -204,7 +204,7 @@ struct traffic *traffic_new(const struct lab *lab, struct traffic_capacity capac
 	traffic->slots = slots_new(capacity);
 	traffic->spool = spool_new(capacity.open_ended);
 	traffic->eras = eras_new(lab);
-	traffic->turns = turns_new(lab);
+	traffic->rota = rota_new(lab);
 	for (u32 i = 0; i < lab->workload_count; i++) {
 		if (add_play(traffic, &lab->workloads[i], err)) {
 			traffic_free(traffic);

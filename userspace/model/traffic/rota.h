@@ -4,13 +4,13 @@
 
 #include "model/traffic/pairs.h"
 
-struct turns;
+struct rota;
 
-struct turns *turns_new(const struct lab *lab);
-void turns_free(struct turns *turns);
+struct rota *rota_new(const struct lab *lab);
+void rota_free(struct rota *rota);
 
 /*
  * The ports for a new QP, as hop_between() but on any link. The QPs of one host to one peer take
  * the links in turn. The first starts on the link that its two NICs have opened the fewest on.
  */
-struct hop turns_next_hop(struct turns *turns, u32 from, u32 to);
+struct hop rota_next_hop(struct rota *rota, u32 from, u32 to);

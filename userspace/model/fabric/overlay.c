@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Lays the routes of the switches' own Linux over the computed ones. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/compare.h"
 #include "base/memory.h"

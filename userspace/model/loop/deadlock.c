@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "model/loop/deadlock.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
 #include "model/loop/stuck.h"
 

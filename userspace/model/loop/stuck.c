@@ -6,8 +6,6 @@
  */
 #include "model/loop/stuck.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
 
 #define PAUSE_WIRE_BYTES (MIN_FRAME_BYTES + FCS_BYTES + GAP_BYTES)

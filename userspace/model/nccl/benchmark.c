@@ -3,7 +3,6 @@
 #include "model/nccl/benchmark.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/json.h"
 #include "base/memory.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Who works for a call, and who hands slices to whom: rings, trees and sends. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 #include "model/nccl/execution.h"

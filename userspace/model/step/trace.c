@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Finds and reads the files of a trace. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
 

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import threading
 import time
+import urllib.request
 
 import pytest
 from scapy.layers.inet import ICMP, IP, UDP
@@ -59,6 +60,14 @@ def check_rate(rig, address):
     while min(times) > 1.1 * ideal_s and len(times) < 5:
         times.append(transfer(rig, address, size))
     assert 0.97 * ideal_s < min(times) < 1.1 * ideal_s
+
+
+def test_metrics_are_served_where_the_option_says(rig):
+    routed_hosts(rig)
+    said = rig.attach(f"{ROUTED} --metrics 0").stdout
+    url, = re.findall(r"http://127\.0\.0\.1:\d+/metrics", said)
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
+        assert Metrics(answer.read().decode())("port_up", node="sw1") == 2
 
 
 def test_metrics_list_only_the_nics_that_exist(rig):

@@ -103,7 +103,8 @@ static int attach(const struct cli_args *args, struct error *err)
 		notice("%s", lab->warning);
 	if (lab->duration_ps != NEVER_PS)
 		notice("the lab's duration applies to 'run' only; this lab stays up until 'down'");
-	return daemon_start(start_agent, &(struct launch){ lab, { address } }, err);
+	return daemon_start(start_agent, &(struct launch){ lab, { .metrics_address = address } },
+			    err);
 }
 
 static const struct cli_option attach_options[] = {

@@ -100,6 +100,14 @@ def test_a_link_is_shared_only_by_what_is_not_one_job():
     assert shared(job, "traffic.1={from: h2, to: h5, size: 2MB, qps: 4}") == ["h2-p1"]
 
 
+def test_slow_recovery_speaks_of_no_cnp_under_a_controller_that_has_none():
+    result = harness.run(INCAST, "nic.congestion_control=timely", "switch.ecn=off",
+                         "traffic.0={from: h2..h4, to: h5, size: 2MB, start: 100us}",
+                         "traffic.1={from: h1, to: h5, size: 30MB}")
+    finding, = (each for each in result["findings"] if each["kind"] == "slow_recovery")
+    assert finding["cnps"] == 0 and "after congestion at sw1-p5" in finding["text"]
+
+
 def test_a_blip_that_throttles_a_long_flow_is_slow_recovery():
     lab = FAST + """
 topology: {kind: star, hosts: 9}

@@ -130,10 +130,13 @@ def test_check_foresees_what_isolation_drops(tmp_path, traffic, crossing):
     assert ("tenant_isolation" in drops(result)) == bool(crossing)
 
 
-def test_a_failed_transfer_names_the_reason():
-    result = harness.run(lab(flow("h1", "h4", "1KB")), status=1)
-    assert [each["cause"] for each in result["findings"]
-            if each["kind"] == "failed_transfer"] == ["tenant_isolation"]
+@pytest.mark.parametrize("target, words", [("h4", "h4 is in tenant red."),
+                                           ("h6", "h6 has no tenant.")])
+def test_a_failed_transfer_names_the_reason_and_the_tenants(target, words):
+    result = harness.run(leaf_spine(3, 1, 2, flow("h1", target, "1KB"), tenants=TENANTS), status=1)
+    finding, = (each for each in result["findings"] if each["kind"] == "failed_transfer")
+    assert finding["cause"] == "tenant_isolation"
+    assert finding["text"].endswith(f"h1 is in tenant blue, and {words}")
 
 
 def test_neighbours_and_hosts_without_a_tenant_need_no_tunnel():

@@ -127,6 +127,15 @@ static const char *say_fault(const struct inquiry *inquiry, json_t *finding,
 	return cause;
 }
 
+static void say_tenant(const struct lab *lab, json_t *finding, u32 host, const char *ending)
+{
+	if (lab->nodes[host].tenant)
+		finding_say(finding, " %s is in tenant %s%s", lab->nodes[host].name,
+			    name_shown(lab_tenant_of(lab, host)->name).text, ending);
+	else
+		finding_say(finding, " %s has no tenant%s", lab->nodes[host].name, ending);
+}
+
 static void say_why_failed(const struct inquiry *inquiry, json_t *finding,
 			   const struct failure *failure)
 {
@@ -142,6 +151,10 @@ static void say_why_failed(const struct inquiry *inquiry, json_t *finding,
 		json_set_text(finding, "cause", drop_name(failure->loss_reason));
 		finding_say(finding, " Its last loss was at %s: %s.",
 			    inquiry_port_name(inquiry, port), drop_meaning(failure->loss_reason));
+		if (failure->loss_reason == DROP_TENANT) {
+			say_tenant(inquiry->lab, finding, failure->hosts.from, ", and");
+			say_tenant(inquiry->lab, finding, failure->hosts.to, ".");
+		}
 	} else if (json_has(inquiry->result, "deadlock")) {
 		json_set_text(finding, "cause", "deadlock");
 		finding_say(finding, " Nothing was lost: its packets stood behind the deadlock.");

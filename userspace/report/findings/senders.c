@@ -148,7 +148,7 @@ void explain_slow_recovery(struct inquiry *inquiry)
 {
 	struct place place;
 	struct cost cost = inquiry_total_cost(inquiry, COST_THROTTLED, &place);
-	bool marked = inquiry_total(inquiry, "ecn_marked");
+	bool stray_cnps = inquiry_total(inquiry, "cnps") && !inquiry_total(inquiry, "ecn_marked");
 	json_t *finding;
 
 	if (!is_notable(inquiry, cost.ps))
@@ -159,7 +159,7 @@ void explain_slow_recovery(struct inquiry *inquiry)
 		    "Senders stayed throttled while their links stood idle: after %s %s, "
 		    "congestion control cut "
 		    "their rates further than it needed to, and raised them slowly.",
-		    marked ? "congestion at" : "CNPs for the way through",
+		    stray_cnps ? "CNPs for the way through" : "congestion at",
 		    inquiry_port_name(inquiry, place.port));
 	if (inquiry_reaches(inquiry, cost.explained_ps, SLIGHT_SHARE))
 		finding_say(

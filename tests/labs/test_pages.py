@@ -559,6 +559,20 @@ def test_programs_show_their_output_as_text(tmp_path):
         assert page.texts(".program pre")[0].splitlines()[1] == MARKUP
 
 
+@pytest.mark.root
+def test_programs_show_the_dilation_that_converts_their_rates(tmp_path):
+    # No machine moves 100 Gb/s at half of real time.
+    lab = {**THREE, "hosts": {"h1": {"kind": "linux"}}, "dilation": 2,
+           "traffic": [{"from": "h3", "to": "h2", "during": "nap"}],
+           "programs": [{"name": "nap", "host": "h1", "run": "sleep 0.3"}]}
+    with report(tmp_path, lab, engine="kernel") as page:
+        captions = " ".join(page.texts(".caption"))
+    nap, = json.loads(next(tmp_path.rglob("result.json")).read_text())["programs"]
+    assert "The lab's dilation was 2:" in captions
+    assert float(re.search(r"of its own: ([\d.]+)", captions)[1]) == pytest.approx(
+        nap["wall_ns"] / (nap["end_ns"] - nap["start_ns"]), rel=0.05)
+
+
 def test_a_fast_sweep_says_so(tmp_path):
     lab = harness.write_lab(tmp_path, INCAST)
     harness.rocelab("sweep", lab, "--vary", "mtu=1024,4096", "--fast", "-o", tmp_path / "out")

@@ -128,6 +128,10 @@ int digest_result(json_t *recording, const json_t *result, struct agent *agent, 
 
 	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
 		json_object_set(recording, copied[i], json_object_get(result, copied[i]));
+	/* What programs print is by the wall clock, and cannot be read without it. */
+	if (json_has(result, "programs"))
+		json_object_set(recording, "dilation",
+				json_object_get(json_object_get(result, "run"), "dilation"));
 	json_set_count(recording, "workloads", agent->lab->workload_count);
 	json_object_set_new(recording, "traffic",
 			    first_of(json_object_get(result, "traffic"), MOST_WORKLOADS));

@@ -13,7 +13,6 @@ struct recorder *recorder_find(const struct agent *agent);
 void recorder_admit(const struct agent *agent, struct sampler *other);
 /* Brings the samples of a lab that goes on up to the present. */
 void recorder_catch_up(struct recorder *recorder, struct agent *agent);
-/* Once the run is over, or caught up with. Of `result` it takes only what is the same on every
- * machine. */
+/* Once the run is over, or caught up with. With built-in hosts it is the same on every machine. */
 json_t *recorder_finish(const struct recorder *recorder, struct agent *agent, const json_t *result,
 			struct error *err);

@@ -68,6 +68,7 @@ interface Program {
     failure: string | null;
     start_ns: number | null;
     end_ns: number | null;
+    wall_ns: number | null;
     output: string;
     output_left_out_bytes: number;
 }
@@ -111,6 +112,7 @@ interface Recording extends Samples {
         goodput_min_bps: number | null, goodput_max_bps: number | null}[];
     jobs: Job[];
     programs?: Program[];
+    dilation?: number;
     overall: {goodput_bps?: number | null, jobs?: number, unfinished_jobs?: number, job_time_ns?: number | null,
         busbw_bytes_per_s?: number | null};
     flows: {count: number, finished: number, curve: [number, number][],

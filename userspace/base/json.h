@@ -30,6 +30,11 @@ static inline void json_set_real(json_t *object, const char *key, double value)
 	json_object_set_new(object, key, json_real(value));
 }
 
+static inline void json_set_real_if(json_t *object, const char *key, bool known, double value)
+{
+	json_object_set_new(object, key, known ? json_real(value) : json_null());
+}
+
 static inline void json_set_text(json_t *object, const char *key, const char *text)
 {
 	json_object_set_new(object, key, json_string(text));
@@ -55,11 +60,14 @@ static inline double json_get_real(const json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
+static inline const char *json_get_text_or_null(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
 static inline const char *json_get_text(const json_t *object, const char *key)
 {
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
+	return json_get_text_or_null(object, key) ?: "";
 }
 
 static inline bool json_has(const json_t *object, const char *key)
@@ -76,6 +84,21 @@ static inline void json_add_count(json_t *object, const char *key, u64 count)
 
 	if (value)
 		json_integer_set(value, json_integer_value(value) + (json_int_t)count);
+}
+
+/* The list under that key, which is made if need be. */
+static inline json_t *json_list_at(json_t *object, const char *key)
+{
+	if (!json_object_get(object, key))
+		json_object_set_new(object, key, json_array());
+	return json_object_get(object, key);
+}
+
+/* As --json prints it. The caller checks the stream for errors. */
+static inline void json_print(const json_t *value, FILE *out)
+{
+	json_dumpf(value, out, JSON_INDENT(2) | JSON_DIGITS);
+	fputc('\n', out);
 }
 
 /* The list owns the new object. */

@@ -128,6 +128,13 @@ char *text_load(const char *path, size_t max_bytes, struct error *err)
 	return NULL;
 }
 
+const char *text_tail(const char *text, size_t most_bytes)
+{
+	size_t length = strlen(text);
+
+	return length > most_bytes ? text + length - most_bytes : text;
+}
+
 char *text_next_line(char **cursor)
 {
 	char *line = strsep(cursor, "\n"), *end;

@@ -18,6 +18,14 @@ char *text_salvage(const char *bytes, size_t count);
 /* Takes white space off the end, turns tabs into spaces, and gives where the last lines begin. */
 char *text_last_lines(char *text, size_t most_lines, size_t most_bytes);
 
+/* Where its last `most_bytes` begin. */
+const char *text_tail(const char *text, size_t most_bytes);
+
+static inline const char *plural(unsigned long long count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* Cuts the next line from *cursor, without its # comment and outer spaces. NULL at the end. */
 char *text_next_line(char **cursor);
 

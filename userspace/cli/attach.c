@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "lab/attached_hosts.h"
-
 #include "agent/attach/arguments.h"
 #include "agent/journal/persistent.h"
 #include "agent/metrics/metrics.h"
@@ -8,7 +6,8 @@
 #include "agent/serve/services.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "cli/cli.h"
+#include "cli/lab_argument.h"
+#include "lab/attached_hosts.h"
 
 struct launch {
 	const struct lab *lab;
@@ -86,14 +85,11 @@ static int attach(const struct cli_args *args, struct error *err)
 {
 	CLEANUP(doc_freep) struct doc *doc = read_arguments(args, err);
 	CLEANUP(lab_freep) struct lab *lab = NULL;
-	struct cli_values assignments = cli_values(args, "set");
 	const char *address = cli_value(args, "metrics");
 
-	if (!doc || (address && metrics_check_address(address, err)))
+	if (!doc || (address && metrics_check_address(address, err)) ||
+	    apply_settings(args, doc, err))
 		return -1;
-	for (size_t i = 0; i < assignments.count; i++)
-		if (doc_assign(doc, assignments.items[i], err))
-			return -1;
 	lab = lab_build(doc, err);
 	if (!lab)
 		return -1;
@@ -108,14 +104,13 @@ static int attach(const struct cli_args *args, struct error *err)
 }
 
 static const struct cli_option attach_options[] = {
-	{ "speed", 0, "RATE", "the speed of every port; 100Gbps unless given", false },
+	{ "speed", 0, "RATE", "the speed of every port; 100Gbps unless given" },
 	{ "route", 0, "PREFIX=ROUTER", "add a static route", true },
-	{ "nic", 0, NULL, "run the NIC function for every interface", false },
-	{ "netns", 0, "NAME", "the namespace that holds the interfaces", false },
-	{ "name", 0, "NAME", "the lab's name; 'attach' unless given", false },
-	{ "file", 'f', "LAB", "take everything from a lab file with an `attach` block", false },
-	{ "metrics", 0, "[ADDRESS:]PORT", "serve Prometheus metrics; on loopback unless told",
-	  false },
+	{ "nic", 0, NULL, "run the NIC function for every interface" },
+	{ "netns", 0, "NAME", "the namespace that holds the interfaces" },
+	{ "name", 0, "NAME", "the lab's name; 'attach' unless given" },
+	{ "file", 'f', "LAB", "take everything from a lab file with an `attach` block" },
+	CLI_OPTION_METRICS,
 	CLI_OPTION_SET,
 	{ 0 },
 };

@@ -31,8 +31,8 @@ static int calibrate_lab(const struct cli_args *args, struct error *err)
 
 static const struct cli_option calibrate_options[] = {
 	CLI_OPTION_SET,
-	{ "compare", 0, NULL, "fit nothing, and only show measured beside predicted", false },
-	{ "jobs", 'j', "N", "runs at a time; every core unless set", false },
+	{ "compare", 0, NULL, "fit nothing, and only show measured beside predicted" },
+	CLI_OPTION_JOBS,
 	{ 0 },
 };
 

@@ -104,11 +104,9 @@ static void write_preamble(FILE *out, const json_t *interfaces, bool infiniband)
 	pcapng_write_header(out);
 	for (size_t i = 0; i < json_array_size(interfaces); i++) {
 		const json_t *interface = json_array_get(interfaces, i);
-		const char *name = json_get_text(interface, "name");
-		CLEANUP(freep)
-		char *description = xasprintf("%s to %s", name, json_get_text(interface, "to"));
 
-		pcapng_write_interface(out, name, description, infiniband);
+		pcapng_write_interface(out, json_get_text(interface, "name"),
+				       json_get_text(interface, "to"), infiniband);
 	}
 }
 
@@ -129,10 +127,8 @@ static size_t write_records(struct capture *capture, const u8 *data, size_t byte
 		if (capture->complete)
 			break;
 		capture->frames++;
-		pcapng_write_frame(capture->out, record.interface,
-				   record.inbound ? PCAPNG_INBOUND : PCAPNG_OUTBOUND,
-				   record.time_ps, data + at + sizeof(record), record.bytes,
-				   capture->infiniband);
+		pcapng_write_frame(capture->out, record.interface, record.inbound, record.time_ps,
+				   data + at + sizeof(record), record.bytes, capture->infiniband);
 	}
 	return at;
 }
@@ -208,10 +204,10 @@ static int run_capture(const struct cli_args *args, struct error *err)
 }
 
 static const struct cli_option capture_options[] = {
-	{ "write", 'w', "FILE", "save to a file instead of standard output", false },
-	{ "filter", 'f', "EXPRESSION", "keep only the frames that match a pcap filter", false },
-	{ "count", 'c', "N", "end after this many frames", false },
-	{ "duration", 'd', "TIME", "end after this much fabric time, such as 500us", false },
+	{ "write", 'w', "FILE", "save to a file instead of standard output" },
+	{ "filter", 'f', "EXPRESSION", "keep only the frames that match a pcap filter" },
+	{ "count", 'c', "N", "end after this many frames" },
+	{ "duration", 'd', "TIME", "end after this much fabric time, such as 500us" },
 	CLI_OPTION_LAB,
 	{ 0 },
 };

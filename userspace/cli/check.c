@@ -12,12 +12,7 @@ static int check_lab(const struct cli_args *args, struct error *err)
 
 	if (!report)
 		return -1;
-	if (cli_flag(args, "json")) {
-		json_dumpf(report, stdout, JSON_INDENT(2));
-		putchar('\n');
-	} else {
-		check_print(report, stdout);
-	}
+	(cli_flag(args, "json") ? json_print : check_print)(report, stdout);
 	return json_get_count(report, "errors") ? STATUS_FAILED : STATUS_OK;
 }
 

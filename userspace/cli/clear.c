@@ -4,8 +4,7 @@
 
 static int run_clear(const struct cli_args *args, struct error *err)
 {
-	json_auto_t *reply =
-		control_ask(cli_value(args, "lab"), json_pack("{ss}", "request", "clear"), err);
+	json_auto_t *reply = control_ask_for(cli_value(args, "lab"), "clear", err);
 
 	return reply ? STATUS_OK : -1;
 }

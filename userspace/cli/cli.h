@@ -41,13 +41,15 @@ bool cli_flag(const struct cli_args *args, const char *name);
 const char *cli_value(const struct cli_args *args, const char *name);
 struct cli_values cli_values(const struct cli_args *args, const char *name);
 
-#define CLI_OPTION_LAB                                                                             \
-	{ "lab", 0, "NAME", "the running lab to use, where there are several", false }
+#define CLI_OPTION_LAB { "lab", 0, "NAME", "the running lab to use, where there are several" }
 #define CLI_OPTION_FAST                                                                            \
-	{ "fast", 0, NULL, "skip steady and repeated stretches, at their measured pace", false }
+	{ "fast", 0, NULL, "skip steady and repeated stretches, at their measured pace" }
 #define CLI_OPTION_SET                                                                             \
 	{ "set", 0, "KEY=VALUE", "change a key of the lab file, such as mtu=4096", true }
-#define CLI_OPTION_JSON { "json", 0, NULL, "print JSON", false }
+#define CLI_OPTION_METRICS                                                                         \
+	{ "metrics", 0, "[ADDRESS:]PORT", "serve Prometheus metrics; on loopback unless told" }
+#define CLI_OPTION_JOBS { "jobs", 'j', "N", "runs at a time; every core unless set" }
+#define CLI_OPTION_JSON { "json", 0, NULL, "print JSON" }
 
 /* Parses `argv`, whose first word is the command's name, and runs the command or its help. */
 int cli_run(const struct cli_command *command, int argc, char **argv, struct error *err);

@@ -95,8 +95,7 @@ void listings_print(const struct listing *listings, const json_t *object, bool a
 	const char *gap = "";
 
 	if (as_json) {
-		json_dumpf(object, out, JSON_INDENT(2) | JSON_DIGITS);
-		fputc('\n', out);
+		json_print(object, out);
 		return;
 	}
 	for (const struct listing *listing = listings; listing->key; listing++) {

@@ -4,14 +4,15 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "cli/cli.h"
 #include "linux/controller/compile.h"
 #include "linux/hosts/guest.h"
 #include "linux/hosts/guest_kernel.h"
 #include "linux/hosts/rxe.h"
-#include "linux/routers/routers.h"
 #include "linux/infiniband/opensm.h"
+#include "linux/routers/routers.h"
 #include "linux/system/probe.h"
 
 /* What a check is needed for. */
@@ -145,8 +146,7 @@ static int run_doctor(const struct cli_args *args, struct error *err)
 	report = json_pack("{sO sb sb ss?}", "checks", found, "kernel_engine",
 			   !(lacking & FOR_KERNEL_ENGINE), "bgp", can_run_bgp(lacking), "soft_roce",
 			   soft_roce_place(lacking));
-	json_dumpf(report, stdout, JSON_INDENT(2));
-	putchar('\n');
+	json_print(report, stdout);
 	return STATUS_OK;
 }
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "linux/system/runtime.h"
 
@@ -36,7 +37,7 @@ static int run_down(const struct cli_args *args, struct error *err)
 
 		/* With leftovers to clear, it is not plain that a live lab was meant as well. */
 		if (swept > 0)
-			notice("removed what %d dead run%s left", swept, swept > 1 ? "s" : "");
+			notice("removed what %d dead run%s left", swept, plural(swept));
 		return swept < 0 ? -1 : swept ? STATUS_OK : take_down(NULL, err);
 	}
 	for (size_t i = 0; i < labs.count; i++) {
@@ -58,7 +59,7 @@ const struct cli_command down_command = {
 		"processes were killed.",
 	.examples = "sudo rocelab down\nsudo rocelab down incast\nsudo rocelab down --all",
 	.options = (const struct cli_option[]){ CLI_OPTION_LAB,
-						{ "all", 0, NULL, "remove every lab", false },
+						{ "all", 0, NULL, "remove every lab" },
 						{ 0 } },
 	.max_operands = 1,
 	.run = run_down,

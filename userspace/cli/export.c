@@ -22,10 +22,10 @@ static int export_lab(const struct cli_args *args, struct error *err)
 }
 
 static const struct cli_option export_options[] = {
-	{ "node", 0, "NAME", "the switch, or for mlx the host; the first unless given", false },
+	{ "node", 0, "NAME", "the switch, or for mlx the host; the first unless given" },
 	{ "against", 0, "FILE", "print only the changes to the switch with this configuration",
 	  true },
-	{ "undo", 0, NULL, "print the commands that take those changes back", false },
+	{ "undo", 0, NULL, "print the commands that take those changes back" },
 	CLI_OPTION_SET,
 	{ 0 },
 };

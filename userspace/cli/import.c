@@ -9,18 +9,16 @@
 
 /* Each option's help starts with the formats that it belongs to. */
 static const struct cli_option import_options[] = {
-	{ "settings-only", 0, NULL, "a switch: print only the switch block, for another topology",
-	  false },
-	{ "speed", 0, "RATE", "a switch, cabling: of the ports for which its files give none",
-	  false },
-	{ "cell", 0, "SIZE", "a switch, cabling: the chip's buffer cell, such as 208B", false },
-	{ "buffer", 0, "SIZE", "a switch, cabling: the chip's whole buffer, such as 32MiB", false },
-	{ "hosts", 0, "NAMES", "cabling: these nodes are hosts, as in 'gpu*,store1'", false },
-	{ "switches", 0, "NAMES", "cabling: these nodes are switches", false },
-	{ "without", 0, "NAMES", "cabling: leave these nodes out", false },
-	{ "topology", 0, "FILE", "ns3: read this in place of the config's TOPOLOGY_FILE", false },
-	{ "flows", 0, "FILE", "ns3: read this in place of the config's FLOW_FILE", false },
-	{ "dcqcn", 0, NULL, "ns3: run DCQCN in place of the config's controller", false },
+	{ "settings-only", 0, NULL, "a switch: print only the switch block, for another topology" },
+	{ "speed", 0, "RATE", "a switch, cabling: of the ports for which its files give none" },
+	{ "cell", 0, "SIZE", "a switch, cabling: the chip's buffer cell, such as 208B" },
+	{ "buffer", 0, "SIZE", "a switch, cabling: the chip's whole buffer, such as 32MiB" },
+	{ "hosts", 0, "NAMES", "cabling: these nodes are hosts, as in 'gpu*,store1'" },
+	{ "switches", 0, "NAMES", "cabling: these nodes are switches" },
+	{ "without", 0, "NAMES", "cabling: leave these nodes out" },
+	{ "topology", 0, "FILE", "ns3: read this in place of the config's TOPOLOGY_FILE" },
+	{ "flows", 0, "FILE", "ns3: read this in place of the config's FLOW_FILE" },
+	{ "dcqcn", 0, NULL, "ns3: run DCQCN in place of the config's controller" },
 	{ 0 },
 };
 

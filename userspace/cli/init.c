@@ -63,10 +63,10 @@ const struct cli_command init_command = {
 	.details = "FILE is lab.yaml unless given. An existing file is never overwritten.",
 	.examples = "rocelab init\nrocelab init mine.yaml\nrocelab init --controller mine.c",
 	.options =
-		(const struct cli_option[]){ { "controller", 0, "FILE",
-					       "write a working controller in C, in place of a lab",
-					       false },
-					     { 0 } },
+		(const struct cli_option[]){
+			{ "controller", 0, "FILE",
+			  "write a working controller in C, in place of a lab" },
+			{ 0 } },
 	.max_operands = 1,
 	.run = run_init,
 };

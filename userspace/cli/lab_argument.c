@@ -18,16 +18,22 @@ struct lab *lab_argument(const struct cli_args *args, struct error *err)
 	return NULL;
 }
 
+int apply_settings(const struct cli_args *args, struct doc *doc, struct error *err)
+{
+	for (char **assignment = cli_values(args, "set").items; *assignment; assignment++)
+		if (doc_assign(doc, *assignment, err))
+			return -1;
+	return 0;
+}
+
 struct doc *doc_argument(const struct cli_args *args, size_t operand, struct error *err)
 {
 	struct doc *doc = doc_load_named(cli_operands(args).items[operand], err);
 
-	for (char **assignment = cli_values(args, "set").items; doc && *assignment; assignment++)
-		if (doc_assign(doc, *assignment, err)) {
-			doc_free(doc);
-			return NULL;
-		}
-	return doc;
+	if (!doc || !apply_settings(args, doc, err))
+		return doc;
+	doc_free(doc);
+	return NULL;
 }
 
 int engine_argument(const struct cli_args *args, enum engine_kind *engine, struct error *err)

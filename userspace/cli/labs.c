@@ -108,10 +108,9 @@ const struct cli_command labs_command = {
 		    "rocelab labs -o course",
 	.options =
 		(const struct cli_option[]){
-			{ "page", 0, NULL, "print the lesson's page, or the course's index",
-			  false },
-			{ "output", 'o', "DIR", "copy the lab or lesson, or all, into a directory",
-			  false },
+			{ "page", 0, NULL, "print the lesson's page, or the course's index" },
+			{ "output", 'o', "DIR",
+			  "copy the lab or lesson, or all, into a directory" },
 			{ 0 } },
 	.max_operands = 1,
 	.run = run_labs,

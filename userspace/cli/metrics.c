@@ -5,8 +5,7 @@
 
 static int run_metrics(const struct cli_args *args, struct error *err)
 {
-	json_auto_t *reply =
-		control_ask(cli_value(args, "lab"), json_pack("{ss}", "request", "metrics"), err);
+	json_auto_t *reply = control_ask_for(cli_value(args, "lab"), "metrics", err);
 
 	if (!reply)
 		return -1;

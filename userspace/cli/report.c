@@ -16,14 +16,12 @@
 static int save_running(const struct cli_args *args, struct error *err)
 {
 	const char *directory = cli_operands(args).items[0];
-	CLEANUP(freep) char *path = NULL;
+	/* The agent has a working directory of its own. */
+	CLEANUP(freep) char *here = getcwd(NULL, 0), *path = NULL;
 	json_auto_t *reply = NULL;
 
 	if (cli_operands(args).count > 1 || cli_value(args, "output"))
 		return refuse(err, "--running takes one DIR, and writes its report.html");
-	/* The agent has a working directory of its own. */
-	CLEANUP(freep) char *here = getcwd(NULL, 0);
-
 	path = *directory == '/' ? xstrdup(directory) : xasprintf("%s/%s", here ?: "", directory);
 	reply = control_ask(cli_value(args, "lab"),
 			    json_pack("{ss ss}", "request", "report", "directory", path), err);
@@ -62,20 +60,19 @@ static int make_report(const struct cli_args *args, struct error *err)
 	}
 	usual_path = directories.count > 1 ? xstrdup("comparison.html")
 					   : xasprintf("%s/report.html", directories.items[0]);
-	if (file_begin(&draft, path ? path : usual_path, err))
+	path = path ?: usual_path;
+	if (file_begin(&draft, path, err))
 		return -1;
 	report_write(recordings, draft.stream);
 	if (file_commit(&draft, err))
 		return -1;
-	notice("wrote %s", path ? path : usual_path);
+	notice("wrote %s", path);
 	return STATUS_OK;
 }
 
 static const struct cli_option report_options[] = {
-	{ "output", 'o', "FILE", "instead of DIR/report.html, or comparison.html for several",
-	  false },
-	{ "running", 0, NULL, "save a running lab's results so far in DIR, as 'run -o' does",
-	  false },
+	{ "output", 'o', "FILE", "instead of DIR/report.html, or comparison.html for several" },
+	{ "running", 0, NULL, "save a running lab's results so far in DIR, as 'run -o' does" },
 	CLI_OPTION_LAB,
 	{ 0 },
 };

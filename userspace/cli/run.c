@@ -96,10 +96,10 @@ static const struct cli_option run_options[] = {
 	CLI_OPTION_ENGINE,
 	CLI_OPTION_SET,
 	CLI_OPTION_FAST,
-	{ "explore", 0, NULL, "measure the lab's expectations, but let them be false", false },
-	{ "json", 0, NULL, "print the result as JSON instead of a summary", false },
-	{ "pcap", 0, "FILE", "save every frame on every link, as pcapng in fabric time", false },
-	{ "output", 'o', "DIR", "save the lab, the result, time series and report.html", false },
+	{ "explore", 0, NULL, "measure the lab's expectations, but let them be false" },
+	{ "json", 0, NULL, "print the result as JSON instead of a summary" },
+	{ "pcap", 0, "FILE", "save every frame on every link, as pcapng in fabric time" },
+	{ "output", 'o', "DIR", "save the lab, the result, time series and report.html" },
 	{ 0 },
 };
 

@@ -9,8 +9,7 @@
 static int run_save(const struct cli_args *args, struct error *err)
 {
 	const char *path = cli_operands(args).items[0], *text;
-	json_auto_t *reply =
-		control_ask(cli_value(args, "lab"), json_pack("{ss}", "request", "save"), err);
+	json_auto_t *reply = control_ask_for(cli_value(args, "lab"), "save", err);
 
 	if (!reply)
 		return -1;

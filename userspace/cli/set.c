@@ -32,7 +32,7 @@ static int read_assignments(json_t *list, const char *path, struct error *err)
 static void warn_of_pauses(const char *name)
 {
 	struct error err;
-	json_auto_t *saved = control_ask(name, json_pack("{ss}", "request", "save"), &err);
+	json_auto_t *saved = control_ask_for(name, "save", &err);
 	CLEANUP(lab_freep)
 	struct lab *lab =
 		saved ? lab_from_text(json_get_text(saved, "text"), "the lab", &err) : NULL;
@@ -67,8 +67,8 @@ static int run_set(const struct cli_args *args, struct error *err)
 }
 
 static const struct cli_option set_options[] = {
-	{ "node", 0, "NODE", "change only this node, tier, range of nodes or port", false },
-	{ "file", 'f', "FILE", "take KEY=VALUE lines from a file, before those given here", false },
+	{ "node", 0, "NODE", "change only this node, tier, range of nodes or port" },
+	{ "file", 'f', "FILE", "take KEY=VALUE lines from a file, before those given here" },
 	CLI_OPTION_LAB,
 	{ 0 },
 };

@@ -138,8 +138,7 @@ static const struct listing pfc[] = {
 
 #define SUBJECTS                                                                                   \
 	"pfc|queues|buffers|ecn|drops|nic|counters|routes|tenants|ecmp|watchdog|interfaces|arp|"   \
-	"mac|"                                                                                     \
-	"lldp|config"
+	"mac|lldp|config"
 
 static const struct subject {
 	const char *name;
@@ -218,9 +217,8 @@ static int run_show(const struct cli_args *args, struct error *err)
 
 static const struct cli_option show_options[] = {
 	CLI_OPTION_JSON,
-	{ "watch", 'w', NULL, "show it again every second; with --json, a line each time", false },
-	{ "all", 'a', NULL, "include lossy priorities that were never used, and counters at 0",
-	  false },
+	{ "watch", 'w', NULL, "show it again every second; with --json, a line each time" },
+	{ "all", 'a', NULL, "include lossy priorities that were never used, and counters at 0" },
 	CLI_OPTION_LAB,
 	{ 0 },
 };

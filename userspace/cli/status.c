@@ -27,7 +27,7 @@ static void add_lab(json_t *list, const char *name)
 	/* It has gone since it was listed. */
 	if (!runtime)
 		return;
-	row = control_ask(name, json_pack("{ss}", "request", "status"), &ignored);
+	row = control_ask_for(name, "status", &ignored);
 	if (row)
 		state = json_has(row, "paused") ? "paused" : "running";
 	else if (!runtime_is_persistent(runtime))

@@ -51,7 +51,7 @@ static int start(const struct cli_args *args, const char *entry, struct error *e
 	if (!reply)
 		return -1;
 	if (cli_flag(args, "json"))
-		listings_print(NULL, reply, true, stdout);
+		json_print(reply, stdout);
 	else
 		puts(name_shown(json_get_text(reply, "name")).text);
 	return STATUS_OK;
@@ -62,7 +62,7 @@ static int stop(const struct cli_args *args, const char *name, struct error *err
 	json_auto_t *reply = ask(args, "traffic_stop", "name", name, err);
 
 	if (reply && cli_flag(args, "json"))
-		listings_print(NULL, reply, true, stdout);
+		json_print(reply, stdout);
 	return reply ? STATUS_OK : -1;
 }
 

@@ -220,12 +220,7 @@ static int tune_labs(const struct cli_args *args, struct error *err)
 		return give_up(&tuning, err);
 	summary = tuning_summarise(&tuning);
 	verdict = json_get_text(summary, "verdict");
-	if (cli_flag(args, "json")) {
-		json_dumpf(summary, stdout, JSON_INDENT(2) | JSON_DIGITS);
-		putchar('\n');
-	} else {
-		tuning_print(summary, stdout);
-	}
+	(cli_flag(args, "json") ? json_print : tuning_print)(summary, stdout);
 	fflush(stdout);
 	confirmed = strcmp(verdict, "constraints_broken") != 0 && strcmp(verdict, "worse") != 0;
 	if (confirmed && write_labs(&tuning, &outputs, err))
@@ -237,28 +232,27 @@ static int tune_labs(const struct cli_args *args, struct error *err)
 }
 
 static const struct cli_option tune_options[] = {
-	{ "objective", 0, "NAME", "what to improve; tail-fct, or job-time for jobs alone", false },
-	{ "maximise", 0, NULL, "more of that result path is better", false },
-	{ "max-pauses", 0, "N", "the most pause frames in a run", false },
-	{ "min-goodput", 0, "RATE", "a rate, or a share of the start's; 90% unless set", false },
+	{ "objective", 0, "NAME", "what to improve; tail-fct, or job-time for jobs alone" },
+	{ "maximise", 0, NULL, "more of that result path is better" },
+	{ "max-pauses", 0, "N", "the most pause frames in a run" },
+	{ "min-goodput", 0, "RATE", "a rate, or a share of the start's; 90% unless set" },
 	{ "require", 0, "CLAIM", "another constraint, such as 'paused_ns < 1ms'", true },
-	{ "allow-drops", 0, NULL, "do not require that nothing is dropped", false },
-	{ "allow-unfinished", 0, NULL, "do not require that all flows finish", false },
+	{ "allow-drops", 0, NULL, "do not require that nothing is dropped" },
+	{ "allow-unfinished", 0, NULL, "do not require that all flows finish" },
 	{ "search", 0, "KEY=RANGE", "search this key too, over LOW..HIGH or A,B,C", true },
 	{ "keep", 0, "KEY", "leave this key or block as it is, such as nic", true },
-	{ "only", 0, NULL, "search only the keys of --search", false },
-	{ "budget", 0, "RUNS", "the most runs in all; 300 for each lab unless set", false },
-	{ "method", 0, "NAME", "nlopt (the default), or random as a baseline", false },
-	{ "search-seeds", 0, "N", "seeds for each setting that is tried; 2 unless set", false },
-	{ "confirm-seeds", 0, "N", "fresh seeds that judge the winner; 5 unless set", false },
+	{ "only", 0, NULL, "search only the keys of --search" },
+	{ "budget", 0, "RUNS", "the most runs in all; 300 for each lab unless set" },
+	{ "method", 0, "NAME", "nlopt (the default), or random as a baseline" },
+	{ "search-seeds", 0, "N", "seeds for each setting that is tried; 2 unless set" },
+	{ "confirm-seeds", 0, "N", "fresh seeds that judge the winner; 5 unless set" },
 	CLI_OPTION_SET,
 	{ "output", 'o', "FILE", "write the tuned lab; once for each lab", true },
-	{ "checkpoint", 0, "FILE", "keep runs here, to resume; beside the first -o unless set",
-	  false },
-	{ "jobs", 'j', "N", "runs at a time; every core unless set", false },
+	{ "checkpoint", 0, "FILE", "keep runs here, to resume; beside the first -o unless set" },
+	CLI_OPTION_JOBS,
 	CLI_OPTION_FAST,
-	{ "via", 0, "KIND", "hand the runs to parallel or slurm", false },
-	{ "program", 0, "PATH", "where those runs find rocelab; on their PATH unless set", false },
+	{ "via", 0, "KIND", "hand the runs to parallel or slurm" },
+	{ "program", 0, "PATH", "where those runs find rocelab; on their PATH unless set" },
 	CLI_OPTION_JSON,
 	{ 0 },
 };

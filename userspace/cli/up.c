@@ -28,8 +28,7 @@ static void announce(const struct agent *agent)
 		       agent->pacer.dilation);
 	else
 		printf("%s is up, at a dilation of %g and with %s of kernel memory. Its links are "
-		       "in the "
-		       "namespace %s.\n",
+		       "in the namespace %s.\n",
 		       name, agent->pacer.dilation, format_bytes(agent->fixed_bytes).text,
 		       runtime_fabric_namespace(agent->runtime));
 	if (metrics_address(agent))
@@ -120,13 +119,12 @@ static int bring_up(const struct cli_args *args, struct error *err)
 static const struct cli_option up_options[] = {
 	CLI_OPTION_ENGINE,
 	CLI_OPTION_SET,
-	{ "metrics", 0, "[ADDRESS:]PORT", "serve Prometheus metrics; on loopback unless told",
-	  false },
-	{ "paused", 0, NULL, "hold the clock until 'rocelab pace continue'", false },
-	{ "record", 0, NULL, "keep time series for 'report --running'; on with real hosts", false },
-	{ "resume", 0, NULL, "start a new agent for a lab whose agent has died", false },
+	CLI_OPTION_METRICS,
+	{ "paused", 0, NULL, "hold the clock until 'rocelab pace continue'" },
+	{ "record", 0, NULL, "keep time series for 'report --running'; on with real hosts" },
+	{ "resume", 0, NULL, "start a new agent for a lab whose agent has died" },
 	CLI_OPTION_LAB,
-	{ "journal", 0, "SIZE", "keep at most this much for --resume to replay (256MiB)", false },
+	{ "journal", 0, "SIZE", "keep at most this much for --resume to replay (256MiB)" },
 	{ 0 },
 };
 

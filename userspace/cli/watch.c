@@ -2,11 +2,11 @@
 #include <signal.h>
 
 #include "agent/control/client.h"
+#include "agent/watch/server.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "cli/cli.h"
-#include "agent/watch/server.h"
 
 static int watch_lab(const struct cli_args *args, struct error *err)
 {
@@ -20,7 +20,7 @@ static int watch_lab(const struct cli_args *args, struct error *err)
 	if (port_text && (parse_count(port_text, &port, err) || port > 65535))
 		return refuse(err, "--port %s is not a TCP port; give a number up to 65535",
 			      port_text);
-	status = control_ask(cli_value(args, "lab"), json_pack("{ss}", "request", "status"), err);
+	status = control_ask_for(cli_value(args, "lab"), "status", err);
 	if (!status)
 		return -1;
 	/* Blocked before the server's thread exists, so that only sigwait() sees them. */
@@ -42,7 +42,7 @@ static int watch_lab(const struct cli_args *args, struct error *err)
 
 static const struct cli_option watch_options[] = {
 	CLI_OPTION_LAB,
-	{ "port", 0, "N", "listen on this port of 127.0.0.1, instead of any free one", false },
+	{ "port", 0, "N", "listen on this port of 127.0.0.1, instead of any free one" },
 	{ 0 },
 };
 

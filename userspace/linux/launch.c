@@ -152,9 +152,11 @@ static int claim_name(struct agent *agent, struct error *err)
 	return agent->runtime ? 0 : -1;
 }
 
-static int build_on(struct agent *agent, struct fabric_plan *plan, struct engine *engine,
-		    struct error *err)
+static int load_data_plane(struct agent *agent, struct fabric_plan *plan, struct error *err)
 {
+	struct engine *engine =
+		kernel_engine_new(&plan->layout.sizes, agent->runtime, agent->options.resumed, err);
+
 	if (!engine || agent_build(agent, plan, engine, err))
 		return -1;
 	return agent_wake_on(agent, engine->doorbell_fd, err);
@@ -170,8 +172,7 @@ static int build_in_kernel(struct agent *agent, struct fabric_plan *plan, struct
 	const struct lab *lab = agent->lab;
 
 	if (controllers_link(lab, err) || claim_machine(agent, err) ||
-	    build_on(agent, plan, kernel_engine_new(&plan->layout.sizes, agent->runtime, err),
-		     err) ||
+	    load_data_plane(agent, plan, err) ||
 	    kernel_engine_wire(agent->fabric->engine, lab, err) ||
 	    hosts_boot(agent->hosts, lab, &agent_interrupted, err))
 		return -1;
@@ -249,6 +250,5 @@ int agent_find_fabric(struct agent *agent, struct error *err)
 	if (!agent->hosts || agent_plan(agent, &plan, err) ||
 	    check_memory(agent, &plan.layout, err) || controllers_link(agent->first_lab, err))
 		return -1;
-	return build_on(agent, &plan, kernel_engine_resume(&plan.layout.sizes, agent->runtime, err),
-			err);
+	return load_data_plane(agent, &plan, err);
 }

@@ -12,13 +12,6 @@
 #define LEAST_MTU_BYTES 1280
 #define MOST_MTU_BYTES (MAX_FRAME_BYTES - ETH_BYTES - VLAN_BYTES)
 
-static void append_text(json_t *entry, const char *key, const char *text)
-{
-	if (!json_object_get(entry, key))
-		json_object_set_new(entry, key, json_array());
-	json_array_append_new(json_object_get(entry, key), json_string(text));
-}
-
 static int read_item(json_t *entry, char *item, struct error *err)
 {
 	static const char *const keys[] = { "vlan", "trunk", "tag", "receive" };
@@ -29,7 +22,8 @@ static int read_item(json_t *entry, char *item, struct error *err)
 		    strncmp(item, keys[i], length) != 0)
 			continue;
 		if (!strcmp(keys[i], "trunk"))
-			append_text(entry, keys[i], item + length + 1);
+			json_array_append_new(json_list_at(entry, "trunk"),
+					      json_string(item + length + 1));
 		else if (json_has(entry, keys[i]))
 			return refuse(err, "%s is given twice", keys[i]);
 		else
@@ -39,7 +33,7 @@ static int read_item(json_t *entry, char *item, struct error *err)
 	if (!strcmp(item, "nic"))
 		json_set_text(entry, "nic", "on");
 	else if (strpbrk(item, "./") || strstr(item, "::"))
-		append_text(entry, "addresses", item);
+		json_array_append_new(json_list_at(entry, "addresses"), json_string(item));
 	else
 		return refuse(err,
 			      "'%.60s' is none of ADDRESS/LENGTH, tag:N, vlan:N, trunk:N, nic, "

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "lab/keys/effective.h"
 
 #define USUAL_ROCE_PRIORITY 3
 
@@ -140,16 +141,13 @@ static json_t *list_of(const u8 values[PRIORITIES])
 
 void dcbx_describe(const struct dcbx *dcbx, json_t *row)
 {
-	json_auto_t *pfc = json_array();
+	json_auto_t *pfc = priority_list(dcbx->pfc_priorities);
 	json_auto_t *applications = json_array();
 	json_auto_t *ets =
 		json_pack("{sb so so so}", "willing", dcbx->ets_willing, "classes",
 			  list_of(dcbx->ets.class_of), "percent", list_of(dcbx->ets.percent),
 			  "algorithms", list_of(dcbx->ets.algorithm));
 
-	for (u32 i = 0; i < PRIORITIES; i++)
-		if (dcbx->pfc_priorities & BIT(i))
-			json_array_append_new(pfc, json_integer(i));
 	for (u32 i = 0; i < dcbx->application_count; i++)
 		json_array_append_new(applications,
 				      json_pack("{ss si si}", "selector",

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "linux/routers/wire.h"
 #include "lab/topology/address.h"
+#include "linux/routers/wire.h"
 
 #define TLV_HEADER_BYTES 2
 #define TLV_LENGTH_BITS 9

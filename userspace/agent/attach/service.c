@@ -186,7 +186,7 @@ static void review_port(struct attach_service *self, struct agent *agent, u32 in
 	       attachment->interface);
 }
 
-static void stations_age(struct agent *agent, u64 now_ns)
+static void age_stations(struct agent *agent, u64 now_ns)
 {
 	const struct dp_tables *tables = agent->fabric->tables;
 	struct dp_station *all = tables->stations;
@@ -216,7 +216,7 @@ static int serve(struct service *service, struct agent *agent, struct error *err
 	/* While the clock stands still, nothing could be sent and no answer heard. */
 	if (agent->pacer.paused)
 		return 0;
-	stations_age(agent, now_ns);
+	age_stations(agent, now_ns);
 	for (u32 i = 0; i < self->count; i++)
 		review_port(self, agent, i, now_ns);
 	return 0;
@@ -254,8 +254,5 @@ int attach_start(struct agent *agent, struct error *err)
 
 const struct attached_port *attach_ports(const struct agent *agent)
 {
-	for (u32 i = 0; i < agent->service_count; i++)
-		if (agent->services[i]->free == free_service)
-			return ((const struct attach_service *)agent->services[i])->ports;
-	return NULL;
+	return ((const struct attach_service *)agent_find_service(agent, free_service))->ports;
 }

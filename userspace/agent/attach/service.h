@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What attached ports need beyond their switch's Linux: LLDP, ageing, and a watch on their state.
- */
+/* What attached ports need beyond their switch's Linux: LLDP, ageing, and a watch on them. */
 #pragma once
 
 #include "agent/attach/lldp.h"
@@ -20,5 +19,5 @@ struct attached_port {
 
 /* Does nothing for a lab that attaches to no interface. */
 int attach_start(struct agent *agent, struct error *err);
-/* In the order of lab->attach->all. */
+/* Of a lab that attaches, in the order of lab->attach->all. */
 const struct attached_port *attach_ports(const struct agent *agent);

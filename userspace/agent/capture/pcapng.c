@@ -6,6 +6,7 @@
 #include <rocelab/version.h>
 
 #include "agent/capture/erf.h"
+#include "base/memory.h"
 
 #define BLOCK_SECTION 0x0a0d0d0a
 #define BLOCK_INTERFACE 1
@@ -14,6 +15,8 @@
 #define LINK_ETHERNET 1
 #define LINK_ERF 197
 #define SNAP_BYTES 65535
+#define FLAG_INBOUND 1
+#define FLAG_OUTBOUND 2
 
 enum option_code {
 	OPTION_APPLICATION = 4,
@@ -66,8 +69,9 @@ void pcapng_write_header(FILE *out)
 	write_block(out, BLOCK_SECTION, pieces, ARRAY_SIZE(pieces));
 }
 
-void pcapng_write_interface(FILE *out, const char *name, const char *description, bool infiniband)
+void pcapng_write_interface(FILE *out, const char *name, const char *peer, bool infiniband)
 {
+	CLEANUP(freep) char *description = xasprintf("%s to %s", name, peer);
 	const u32 fields[] = { infiniband ? LINK_ERF : LINK_ETHERNET, SNAP_BYTES };
 	const u8 nanoseconds = 9;
 	const struct piece pieces[] = { { 0, fields, sizeof(fields) },
@@ -78,25 +82,17 @@ void pcapng_write_interface(FILE *out, const char *name, const char *description
 	write_block(out, BLOCK_INTERFACE, pieces, ARRAY_SIZE(pieces));
 }
 
-static void write_packet(FILE *out, u32 interface, enum pcapng_direction direction, u64 time_ps,
-			 const u8 *bytes, u32 length)
+void pcapng_write_frame(FILE *out, u32 interface, bool inbound, u64 time_ps, const u8 *bytes,
+			u32 length, bool infiniband)
 {
+	u8 record[MAX_FRAME_BYTES];
+	u32 saved_bytes = infiniband ? erf_from_frame(record, time_ps, bytes, length) : length;
 	u64 time_ns = time_ps / PS_PER_NS;
-	const u32 fields[] = { interface, time_ns >> 32, time_ns, length, length },
-		  flags = direction;
+	const u32 fields[] = { interface, time_ns >> 32, time_ns, saved_bytes, saved_bytes };
+	const u32 flags = inbound ? FLAG_INBOUND : FLAG_OUTBOUND;
 	const struct piece pieces[] = { { 0, fields, sizeof(fields) },
-					{ 0, bytes, length },
+					{ 0, infiniband ? record : bytes, saved_bytes },
 					{ OPTION_FLAGS, &flags, sizeof(flags) } };
 
 	write_block(out, BLOCK_PACKET, pieces, ARRAY_SIZE(pieces));
-}
-
-void pcapng_write_frame(FILE *out, u32 interface, enum pcapng_direction direction, u64 time_ps,
-			const u8 *bytes, u32 length, bool infiniband)
-{
-	u8 record[MAX_FRAME_BYTES];
-
-	if (infiniband)
-		length = erf_from_frame(record, time_ps, bytes, length);
-	write_packet(out, interface, direction, time_ps, infiniband ? record : bytes, length);
 }

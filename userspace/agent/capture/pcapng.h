@@ -7,14 +7,9 @@
 
 #include <rocelab/types.h>
 
-enum pcapng_direction {
-	PCAPNG_INBOUND = 1,
-	PCAPNG_OUTBOUND = 2
-};
-
 void pcapng_write_header(FILE *out);
 /* Interfaces are numbered from 0, in the order in which they are written. */
-void pcapng_write_interface(FILE *out, const char *name, const char *description, bool infiniband);
+void pcapng_write_interface(FILE *out, const char *name, const char *peer, bool infiniband);
 /* Timestamps are fabric time in nanoseconds, so a capture starts in 1970. */
-void pcapng_write_frame(FILE *out, u32 interface, enum pcapng_direction direction, u64 time_ps,
-			const u8 *bytes, u32 length, bool infiniband);
+void pcapng_write_frame(FILE *out, u32 interface, bool inbound, u64 time_ps, const u8 *bytes,
+			u32 length, bool infiniband);

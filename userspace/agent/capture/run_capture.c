@@ -17,8 +17,8 @@ static void capture_frame(struct service *self, struct agent *agent,
 {
 	if (crossing->port < agent->lab->port_count)
 		pcapng_write_frame(((struct run_capture *)self)->draft.stream, crossing->port,
-				   crossing->inbound ? PCAPNG_INBOUND : PCAPNG_OUTBOUND,
-				   crossing->time_ps, bytes, length, agent->lab->is_infiniband);
+				   crossing->inbound, crossing->time_ps, bytes, length,
+				   agent->lab->is_infiniband);
 }
 
 static int capture_serve(struct service *self, struct agent *agent, struct error *err)
@@ -59,13 +59,9 @@ void run_capture_start(struct agent *agent, struct file_draft *draft)
 	capture->draft = *draft;
 	*draft = (struct file_draft){ 0 };
 	pcapng_write_header(capture->draft.stream);
-	for (u32 port = 0; port < lab->port_count; port++) {
-		CLEANUP(freep)
-		char *description = xasprintf("%s to %s", lab->ports[port].name,
-					      lab->nodes[lab_peer_node(lab, port)].name);
-
-		pcapng_write_interface(capture->draft.stream, lab->ports[port].name, description,
+	for (u32 port = 0; port < lab->port_count; port++)
+		pcapng_write_interface(capture->draft.stream, lab->ports[port].name,
+				       lab->nodes[lab_peer_node(lab, port)].name,
 				       lab->is_infiniband);
-	}
 	agent_add_service(agent, &capture->service);
 }

@@ -9,7 +9,6 @@
 #include <sys/socket.h>
 
 #include "agent/control/control.h"
-#include "agent/show/sites.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "linux/launch.h"
@@ -191,11 +190,8 @@ static int choose_links(struct tap *tap, const struct lab *lab, const char *name
 			      "there is no node or port '%.80s'; 'rocelab show pfc' lists them",
 			      name);
 	}
-	for (u32 port = first; port < first + count; port++) {
-		tap->interfaces[port] = 1;
-		if (port_peer(lab, port))
-			tap->interfaces[lab->ports[port].peer] = 1;
-	}
+	for (u32 port = first; port < first + count; port++)
+		tap->interfaces[port] = tap->interfaces[lab->ports[port].peer] = 1;
 	return 0;
 }
 
@@ -209,16 +205,14 @@ static int choose_interfaces(struct tap *tap, const struct control_call *call, s
 	for (size_t i = 0; i < json_array_size(names); i++)
 		if (choose_links(tap, lab, json_string_value(json_array_get(names, i)) ?: "", err))
 			return -1;
-	list = json_array();
-	json_object_set_new(call->reply, "interfaces", list);
+	list = json_list_at(call->reply, "interfaces");
 	for (u32 port = 0; port < lab->port_count; port++) {
-		const struct lab_port *peer = port_peer(lab, port);
 
 		if (json_array_size(names) && !tap->interfaces[port])
 			continue;
 		json_array_append_new(list,
 				      json_pack("{ss ss}", "name", lab->ports[port].name, "to",
-						peer ? lab->nodes[peer->node].name : "outside"));
+						lab->nodes[lab_peer_node(lab, port)].name));
 		tap->interfaces[port] = json_array_size(list);
 	}
 	return 0;

@@ -69,22 +69,18 @@ int control_send(const char *lab, json_t *request, struct error *err)
 }
 
 /* Peeks first, so that what follows the line stays in the socket. */
-static size_t read_to_line_end(void *connection_pointer, char *buffer, size_t room)
+static size_t read_to_line_end(void *buffer, size_t room, void *connection_pointer)
 {
 	int connection = *(int *)connection_pointer;
-	ssize_t bytes = TEMP_FAILURE_RETRY(recv(connection, buffer, room, MSG_PEEK));
+	ssize_t bytes =
+		connection < 0 ? 0 : TEMP_FAILURE_RETRY(recv(connection, buffer, room, MSG_PEEK));
 	const char *end = bytes > 0 ? memchr(buffer, '\n', bytes) : NULL;
 
 	if (end)
 		*(int *)connection_pointer = -1;
 	if (bytes > 0)
-		bytes = recv(connection, buffer, end ? end + 1 - buffer : bytes, 0);
+		bytes = recv(connection, buffer, end ? end + 1 - (char *)buffer : bytes, 0);
 	return bytes > 0 ? bytes : 0;
-}
-
-static size_t feed_parser(void *buffer, size_t room, void *connection)
-{
-	return *(int *)connection < 0 ? 0 : read_to_line_end(connection, buffer, room);
 }
 
 json_t *control_receive(int connection, struct error *err)
@@ -92,7 +88,7 @@ json_t *control_receive(int connection, struct error *err)
 	json_auto_t *envelope = NULL;
 
 	errno = 0;
-	envelope = json_load_callback(feed_parser, &connection, 0, NULL);
+	envelope = json_load_callback(read_to_line_end, &connection, 0, NULL);
 	if (json_has(envelope, "reply"))
 		return json_incref(json_object_get(envelope, "reply"));
 	if (json_get_count(envelope, "status") == STATUS_BAD_INPUT)
@@ -111,4 +107,9 @@ json_t *control_ask(const char *lab, json_t *request, struct error *err)
 	CLEANUP(closep) int connection = control_send(lab, request, err);
 
 	return connection < 0 ? NULL : control_receive(connection, err);
+}
+
+json_t *control_ask_for(const char *lab, const char *request, struct error *err)
+{
+	return control_ask(lab, json_pack("{ss}", "request", request), err);
 }

@@ -8,10 +8,12 @@
 
 /*
  * Asks the agent of `lab`, or with NULL of the only lab, and gives its reply. Takes over `request`,
- * as json_pack("{s:s}", "request", "status") makes it; NULL stands for text that was not UTF-8.
+ * as json_pack() makes it; NULL stands for text that was not UTF-8.
  */
 json_t *control_ask(const char *lab, json_t *request, struct error *err);
 
-/* The two halves of that, for a request whose reply is followed by a stream. */
+/* The same, for a request that has only its name. */
+json_t *control_ask_for(const char *lab, const char *request, struct error *err);
+/* The two halves of control_ask(), for a request whose reply is followed by a stream. */
 int control_send(const char *lab, json_t *request, struct error *err);
 json_t *control_receive(int connection, struct error *err);

@@ -132,7 +132,7 @@ static int check_stoppable(const struct agent *agent, const char *name, struct e
 {
 	bool known = false;
 
-	for (u32 i = 0; i < agent->first_lab->workload_count + agent->started_count; i++) {
+	for (u32 i = 0; i < agent_workload_count(agent); i++) {
 		const struct workload *workload = agent_workload(agent, i);
 
 		if (!workload || strcmp(workload->name, name) != 0)

@@ -22,6 +22,11 @@ const struct workload *agent_start_traffic(struct agent *agent, const char *entr
 					   struct error *err);
 /* With NULL, stops all. */
 int agent_stop_traffic(struct agent *agent, const char *name, struct error *err);
+static inline u32 agent_workload_count(const struct agent *agent)
+{
+	return agent->first_lab->workload_count + agent->started_count;
+}
+
 /* The lab's own workloads are numbered first, and then those started. NULL if it is forgotten. */
 const struct workload *agent_workload(const struct agent *agent, u32 number);
 bool agent_workload_runs(const struct agent *agent, u32 number);

@@ -86,7 +86,7 @@ static int replay_change(struct agent *agent, const struct journal_entry *entry,
 	for (size_t i = 0; i < json_array_size(list); i++)
 		assignments[i] = (char *)json_string_value(json_array_get(list, i));
 	lab = lab_change(agent->lab, assignments, json_array_size(list),
-			 json_string_value(json_object_get(change, "node")), err);
+			 json_get_text_or_null(change, "node"), err);
 	if (!lab)
 		return -1;
 	adopt(agent, lab, change, entry->now_ps);

@@ -103,17 +103,13 @@ static enum MHD_Result answer(void *agent, struct MHD_Connection *connection, co
 			      const char *method, const char *version, const char *upload,
 			      size_t *upload_bytes, void **state)
 {
-	struct error err;
-	char *text;
 
 	(void)version, (void)upload, (void)upload_bytes, (void)state;
 	if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
 		return respond(connection, MHD_HTTP_METHOD_NOT_ALLOWED, xstrdup("Use GET.\n"));
 	if (strcmp(url, "/metrics") != 0)
 		return respond(connection, MHD_HTTP_NOT_FOUND, xstrdup("See /metrics.\n"));
-	text = metrics_text(agent, &err);
-	return respond(connection, text ? MHD_HTTP_OK : MHD_HTTP_INTERNAL_SERVER_ERROR,
-		       text ?: xstrdup(err.text));
+	return respond(connection, MHD_HTTP_OK, metrics_text(agent));
 }
 
 static int endpoint_serve(struct service *self, struct agent *agent, struct error *err)

@@ -5,7 +5,7 @@
 #include "model/loop/agent.h"
 
 /* To be freed. */
-char *metrics_text(const struct agent *agent, struct error *err);
+char *metrics_text(const struct agent *agent);
 
 /* `address` is "PORT", "IPV4:PORT" or "[IPV6]:PORT". Port 0 takes any that is free. */
 int metrics_check_address(const char *address, struct error *err);

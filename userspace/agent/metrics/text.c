@@ -42,7 +42,7 @@ static void begin_sample(const struct writer *writer, const struct site *site)
 	fprintf(writer->out, "rocelab_%s{node=\"%s\"", writer->name, lab->nodes[site->node].name);
 	if (site->port != LAB_NONE)
 		fprintf(writer->out, ",port=\"%s\",peer=\"%s\"", lab->ports[site->port].name,
-			port_peer(lab, site->port) ? port_peer(lab, site->port)->name : "");
+			lab->ports[lab->ports[site->port].peer].name);
 	if (site->priority != LAB_NONE)
 		fprintf(writer->out, ",priority=\"%u\"", site->priority);
 	if (site->pool)
@@ -174,22 +174,18 @@ static void write_lab(struct writer *writer, const struct agent *agent)
 	fprintf(out, "rocelab_flows_unfinished %llu\n", progress.flows_unfinished);
 }
 
-char *metrics_text(const struct agent *agent, struct error *err)
+char *metrics_text(const struct agent *agent)
 {
 	char *text = NULL;
 	size_t bytes;
-	struct writer writer = { open_memstream(&text, &bytes), agent->lab, agent->fabric->tables };
+	struct writer writer = { xmemstream(&text, &bytes), agent->lab, agent->fabric->tables };
 
-	if (!writer.out)
-		return fail_errno(err, "cannot list the metrics"), NULL;
 	write_lab(&writer, agent);
 	counters_foreach(counter)
 		write_counter(writer, counter);
 	write_port_states(&writer);
 	write_drops(&writer);
 	write_limiters(&writer, agent->traffic);
-	if (!fclose(writer.out))
-		return text;
-	free(text);
-	return fail_errno(err, "cannot list the metrics"), NULL;
+	fclose(writer.out);
+	return text;
 }

@@ -31,11 +31,6 @@ int control_dispatch(struct control_call *call, struct error *err)
 	return refuse(err, "the agent knows no request '%.60s'; is it of another version?", name);
 }
 
-static const char *optional_text(const struct control_call *call, const char *key)
-{
-	return json_string_value(json_object_get(call->request, key));
-}
-
 static json_t *failed_programs(const struct agent *agent)
 {
 	json_auto_t *programs = program_runs_describe(agent);
@@ -52,7 +47,7 @@ static void add_failures(const struct agent *agent, json_t *reply)
 {
 	json_t *traffic = json_array(), *ports = json_array();
 
-	for (u32 i = 0; i < agent->first_lab->workload_count + agent->started_count; i++)
+	for (u32 i = 0; i < agent_workload_count(agent); i++)
 		if (traffic_failure(agent->traffic, i))
 			json_array_append_new(traffic, json_string(agent_workload(agent, i)->name));
 	for (size_t i = 0; i < json_array_size(agent->cut_links); i++) {
@@ -99,7 +94,8 @@ int request_set(struct control_call *call, struct error *err)
 		if (!assignments[i])
 			return refuse(err, "each assignment must be text, as KEY=VALUE");
 	}
-	if (agent_change(call->agent, assignments, count, optional_text(call, "node"), err))
+	if (agent_change(call->agent, assignments, count,
+			 json_get_text_or_null(call->request, "node"), err))
 		return -1;
 	json_set_text(call->reply, "warning", call->agent->lab->warning);
 	return request_status(call, err);
@@ -137,5 +133,6 @@ int request_save(struct control_call *call, struct error *err)
 
 int request_metrics(struct control_call *call, struct error *err)
 {
-	return reply_with_text(call, metrics_text(call->agent, err));
+	(void)err;
+	return reply_with_text(call, metrics_text(call->agent));
 }

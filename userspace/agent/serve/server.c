@@ -11,6 +11,7 @@
 #include "agent/serve/server.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "linux/launch.h"
 
 #define MAX_CLIENTS 64
@@ -75,16 +76,12 @@ static void accept_client(struct server *server)
 		drop_client(server, slot);
 }
 
-static json_t *describe_failure(struct error *err)
+/* A message that quotes a shortened value may have cut a character in two. */
+static json_t *describe_failure(const struct error *err)
 {
-	json_t *text = json_string(err->text);
+	CLEANUP(freep) char *text = text_salvage(err->text, strlen(err->text));
 
-	/* A message that quotes a shortened value may have cut a character in two. */
-	for (char *c = err->text; !text && *c; c++)
-		if (*c & 0x80)
-			*c = '?';
-	return json_pack("{s:o,s:i}", "error", text ?: json_string(err->text), "status",
-			 err->status);
+	return json_pack("{ss si}", "error", text, "status", err->status);
 }
 
 static void answer(struct server *server, struct agent *agent, struct client *client)

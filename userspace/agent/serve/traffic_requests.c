@@ -12,7 +12,7 @@
 
 static const char *chosen_name(const struct control_call *call)
 {
-	return json_string_value(json_object_get(call->request, "name"));
+	return json_get_text_or_null(call->request, "name");
 }
 
 int request_traffic_start(struct control_call *call, struct error *err)
@@ -46,7 +46,7 @@ int request_traffic_running(struct control_call *call, struct error *err)
 	const struct agent *agent = call->agent;
 	bool known = !name, running = false;
 
-	for (u32 i = 0; i < agent->first_lab->workload_count + agent->started_count; i++) {
+	for (u32 i = 0; i < agent_workload_count(agent); i++) {
 		known |= is_chosen(agent, i, name);
 		running |= is_chosen(agent, i, name) && agent_workload_runs(agent, i);
 	}

@@ -5,17 +5,6 @@
 #include "model/fabric/read.h"
 #include "model/traffic/traffic.h"
 
-/* NULL where the other end is not part of the lab. */
-static inline const struct lab_port *port_peer(const struct lab *lab, u32 port)
-{
-	return lab->ports[port].peer == LAB_NONE ? NULL : &lab->ports[lab->ports[port].peer];
-}
-
-static inline const char *port_node_name(const struct lab *lab, u32 port)
-{
-	return lab->nodes[lab->ports[port].node].name;
-}
-
 /* One port, queue, group, pool or NIC of the lab. Start with `{ scope }`. */
 struct site {
 	enum counter_scope scope;

@@ -7,22 +7,14 @@
 #include "agent/show/baseline.h"
 #include "base/memory.h"
 
-json_t *view_list(const struct view *view, const char *key)
-{
-	json_t *list = json_array();
-
-	json_object_set_new(view->reply, key, list);
-	return list;
-}
-
 json_t *view_port_row(const struct view *view, json_t *list, u32 port)
 {
-	const struct lab_port *peer = port_peer(view->lab, port);
+	const struct lab *lab = view->lab;
 	json_t *row = json_append_object(list);
 
-	json_set_text(row, "node", port_node_name(view->lab, port));
-	json_set_text(row, "port", view->lab->ports[port].name);
-	json_set_text_or_null(row, "peer", peer ? peer->name : NULL);
+	json_set_text(row, "node", lab->nodes[lab->ports[port].node].name);
+	json_set_text(row, "port", lab->ports[port].name);
+	json_set_text(row, "peer", lab->ports[lab->ports[port].peer].name);
 	return row;
 }
 
@@ -40,7 +32,7 @@ bool view_next_site(const struct view *view, struct site *site)
 void view_classes(const struct view *view, const char *key, bool of_hosts,
 		  describe_class_fn *describe)
 {
-	json_t *list = view_list(view, key);
+	json_t *list = json_list_at(view->reply, key);
 
 	for (struct site site = { OF_QUEUE }; view_next_site(view, &site);) {
 		json_t *row;
@@ -77,7 +69,7 @@ static void list_counters(const struct view *view, json_t *list, const struct si
 
 static void view_counters(const struct view *view)
 {
-	json_t *list = view_list(view, "counters");
+	json_t *list = json_list_at(view->reply, "counters");
 
 	for (u32 scope = 0; scope < COUNTER_SCOPES; scope++)
 		for (struct site site = { scope }; view_next_site(view, &site);)
@@ -161,8 +153,7 @@ int request_show(struct control_call *call, struct error *err)
 			subject = &subjects[i];
 	if (!subject)
 		return refuse(err, "the agent cannot show '%.60s'", name);
-	if (choose_place(&view, subject, json_string_value(json_object_get(call->request, "node")),
-			 err) ||
+	if (choose_place(&view, subject, json_get_text_or_null(call->request, "node"), err) ||
 	    snapshot_since_clear(&snapshot, call->agent, err))
 		return -1;
 	json_set_text(call->reply, "lab", runtime_name(call->agent->runtime));

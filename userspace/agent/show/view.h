@@ -30,8 +30,6 @@ static inline bool view_has_port(const struct view *view, u32 port)
 
 /* As site_next(), but only those that the user asked for. */
 bool view_next_site(const struct view *view, struct site *site);
-/* Adds an empty list to the reply, which owns it. */
-json_t *view_list(const struct view *view, const char *key);
 /* Appends a row that names the port, its node and its peer. */
 json_t *view_port_row(const struct view *view, json_t *list, u32 port);
 

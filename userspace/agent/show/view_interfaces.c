@@ -17,6 +17,20 @@ static json_t *attached_row(const struct view *view, json_t *list, u32 port)
 	return row;
 }
 
+static void add_address(json_t *list, struct lab_prefix address)
+{
+	json_array_append_new(list, json_string(address_format(&address, true).text));
+}
+
+/* Only a router's port has an interface. */
+static void name_interface(const struct view *view, json_t *row, u32 port)
+{
+	json_set_text_or_null(row, "interface",
+			      tables_port(view->tables, port)->ip_mtu_bytes
+				      ? router_interface_name(view->lab, port).text
+				      : NULL);
+}
+
 static void describe_interface(const struct view *view, json_t *row, u32 index)
 {
 	const struct lab_attachment *given = &view->lab->attach->all[index];
@@ -25,8 +39,7 @@ static void describe_interface(const struct view *view, json_t *row, u32 index)
 	json_t *addresses = json_array(), *tagged = json_array();
 
 	for (u32 i = 0; i < given->address_count; i++)
-		json_array_append_new(addresses,
-				      json_string(address_format(&given->addresses[i], true).text));
+		add_address(addresses, given->addresses[i]);
 	for (u32 vlan = 1; vlan < VLAN_IDS; vlan++)
 		if (vlan == given->tag || given->tagged_vlans[vlan / 64] >> vlan % 64 & 1)
 			json_array_append_new(tagged, json_integer(vlan));
@@ -44,11 +57,6 @@ static void describe_interface(const struct view *view, json_t *row, u32 index)
 	json_set_flag(row, "overran_pause", port->overran);
 }
 
-static void add_address(json_t *list, struct lab_prefix address)
-{
-	json_array_append_new(list, json_string(address_format(&address, true).text));
-}
-
 static const char *state_of(const struct view *view, u32 port)
 {
 	if (routers_port_is_shut(view->agent, port))
@@ -56,7 +64,7 @@ static const char *state_of(const struct view *view, u32 port)
 	return tables_port(view->tables, port)->up ? "up" : "no carrier";
 }
 
-/* A port on one of the lab's own links. Only a router's has an interface. */
+/* A port on one of the lab's own links. */
 static void describe_own_port(const struct view *view, json_t *row, u32 port)
 {
 	const struct lab *lab = view->lab;
@@ -70,8 +78,7 @@ static void describe_own_port(const struct view *view, json_t *row, u32 port)
 		add_address(addresses, address_in_subnet(peer, true, SUBNET_GATEWAY));
 	if (!lab_is_host(lab, peer) && state->ip_mtu_bytes)
 		add_address(addresses, address_link_local(state->mac));
-	json_set_text_or_null(row, "interface",
-			      state->ip_mtu_bytes ? router_interface_name(lab, port).text : NULL);
+	name_interface(view, row, port);
 	json_set_count(row, "speed_bps", state->speed_bps);
 	json_set_text(row, "state", state_of(view, port));
 	json_set_text(row, "mode", "routed");
@@ -92,7 +99,7 @@ static bool is_own_switch_port(const struct view *view, u32 port)
 
 void view_interfaces(const struct view *view)
 {
-	json_t *list = view_list(view, "interfaces");
+	json_t *list = json_list_at(view->reply, "interfaces");
 
 	for (u32 i = 0; i < lab_attachment_count(view->lab); i++)
 		if (view_has_port(view, view->lab->attach->all[i].port))
@@ -105,7 +112,7 @@ void view_interfaces(const struct view *view)
 
 void view_arp(const struct view *view)
 {
-	json_t *list = view_list(view, "arp");
+	json_t *list = json_list_at(view->reply, "arp");
 
 	for (u32 slot = 0; slot < view->tables->sizes.neighbours; slot++) {
 		const struct dp_neighbour *neighbour = &view->tables->neighbours[slot];
@@ -116,17 +123,16 @@ void view_arp(const struct view *view)
 			continue;
 		row = attached_row(view, list, neighbour->port);
 		json_set_text(row, "address", address_format(&address, false).text);
-		json_object_set_new(
-			row, "mac",
-			neighbour->state == NEIGHBOUR_KNOWN
-				? json_string(address_format_mac((const u8 *)neighbour->mac).text)
-				: json_null());
+		json_set_text_or_null(row, "mac",
+				      neighbour->state == NEIGHBOUR_KNOWN
+					      ? address_format_mac((const u8 *)neighbour->mac).text
+					      : NULL);
 	}
 }
 
 void view_mac(const struct view *view)
 {
-	json_t *list = view_list(view, "mac");
+	json_t *list = json_list_at(view->reply, "mac");
 
 	for (u32 slot = 0; slot < view->tables->sizes.stations; slot++) {
 		const struct dp_station *station = &view->tables->stations[slot];
@@ -148,10 +154,7 @@ static void describe_wired_neighbour(const struct view *view, json_t *row, u32 p
 	const struct lab_node *node = &lab->nodes[peer->node];
 	struct dcbx dcbx;
 
-	json_set_text_or_null(row, "interface",
-			      tables_port(view->tables, port)->ip_mtu_bytes
-				      ? router_interface_name(lab, port).text
-				      : NULL);
+	name_interface(view, row, port);
 	json_set_text(row, "chassis",
 		      address_format_mac(tables_port(view->tables, node->first_port)->mac).text);
 	json_set_text(row, "remote_system", node->name);
@@ -163,7 +166,8 @@ static void describe_wired_neighbour(const struct view *view, json_t *row, u32 p
 
 void view_lldp(const struct view *view)
 {
-	json_t *list = view_list(view, "lldp"), *warnings = view_list(view, "warnings");
+	json_t *list = json_list_at(view->reply, "lldp"),
+	       *warnings = json_list_at(view->reply, "warnings");
 
 	for (u32 i = 0; i < lab_attachment_count(view->lab); i++) {
 		const struct attached_port *port = &attach_ports(view->agent)[i];

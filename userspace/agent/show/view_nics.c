@@ -40,8 +40,7 @@ static void describe_qp(const struct view *view, json_t *row, u32 slot)
 	json_set_count(row, "rate_bps", limiter.rate_bps);
 	json_set_count_if(row, "window_bytes", limiter.window_bytes, limiter.window_bytes);
 	json_set_count_if(row, "target_bps", limiter.target_bps, limiter.target_bps);
-	json_object_set_new(row, "alpha",
-			    limiter.has_alpha ? json_real(limiter.alpha) : json_null());
+	json_set_real_if(row, "alpha", limiter.has_alpha, limiter.alpha);
 	json_set_count(row, "cnps", qp->counters.cnps);
 	json_set_count(row, "sent_bytes", qp->counters.sent_bytes);
 	json_set_count(row, "retransmitted_packets", qp->counters.retransmitted_packets);
@@ -50,7 +49,7 @@ static void describe_qp(const struct view *view, json_t *row, u32 slot)
 static void list_qps(const struct view *view)
 {
 	const struct dp_tables *tables = view->tables;
-	json_t *list = view_list(view, "qps");
+	json_t *list = json_list_at(view->reply, "qps");
 
 	for (u32 slot = 1; slot < tables->sizes.qps; slot++) {
 		if (qp_in_use(tables, view->agent->traffic, slot) &&
@@ -62,7 +61,7 @@ static void list_qps(const struct view *view)
 void view_nic(const struct view *view)
 {
 	const struct counter_source source = { view->lab, view->tables };
-	json_t *list = view_list(view, "nics");
+	json_t *list = json_list_at(view->reply, "nics");
 
 	for (struct site site = { OF_NIC }; view_next_site(view, &site);)
 		json_array_append_new(list, counters_nic(&source, site.node));

@@ -3,29 +3,19 @@
 #include <string.h>
 
 #include "agent/show/view.h"
+#include "lab/keys/effective.h"
+#include "lab/keys/spec.h"
 #include "lab/topology/interfaces.h"
 #include "report/results/counters.h"
 
 static void append_count(json_t *row, const char *key, u64 count)
 {
-	if (!json_object_get(row, key))
-		json_object_set_new(row, key, json_array());
-	json_array_append_new(json_object_get(row, key), json_integer((json_int_t)count));
-}
-
-static json_t *priorities_in(u8 mask)
-{
-	json_t *list = json_array();
-
-	for (u32 priority = 0; priority < PRIORITIES; priority++)
-		if (mask & BIT(priority))
-			json_array_append_new(list, json_integer(priority));
-	return list;
+	json_array_append_new(json_list_at(row, key), json_integer((json_int_t)count));
 }
 
 void view_pfc(const struct view *view)
 {
-	json_t *list = view_list(view, "pfc");
+	json_t *list = json_list_at(view->reply, "pfc");
 
 	for (u32 port = 0; port < view->lab->port_count; port++) {
 		const struct dp_port *state = tables_port(view->tables, port);
@@ -42,8 +32,8 @@ void view_pfc(const struct view *view)
 			append_count(row, "paused_ns",
 				     queue_paused_ps(view->tables, port, priority) / PS_PER_NS);
 		}
-		json_object_set_new(row, "paused_now", priorities_in(state->paused_mask));
-		json_object_set_new(row, "pausing_now", priorities_in(state->sent_xoff_mask));
+		json_object_set_new(row, "paused_now", priority_list(state->paused_mask));
+		json_object_set_new(row, "pausing_now", priority_list(state->sent_xoff_mask));
 	}
 }
 
@@ -82,7 +72,8 @@ static void describe_groups(const struct view *view, json_t *row, u32 port)
 
 void view_buffers(const struct view *view)
 {
-	json_t *pools = view_list(view, "pools"), *groups = view_list(view, "groups");
+	json_t *pools = json_list_at(view->reply, "pools"),
+	       *groups = json_list_at(view->reply, "groups");
 	const struct lab *lab = view->lab;
 
 	for (struct site site = { OF_POOL }; view_next_site(view, &site);) {
@@ -104,7 +95,7 @@ static void describe_ecn(const struct view *view, json_t *row, u32 port, u32 pri
 
 	json_set_count_if(row, "kmin_bytes", ecn->enabled, queue->kmin_bytes);
 	json_set_count_if(row, "kmax_bytes", ecn->enabled, queue->kmax_bytes);
-	json_object_set_new(row, "pmax", ecn->enabled ? json_real(ecn->pmax) : json_null());
+	json_set_real_if(row, "pmax", ecn->enabled, ecn->pmax);
 	json_set_count(row, "depth_bytes", queue->depth_bytes);
 	json_set_count(row, "tx_frames", queue->tx_frames);
 	json_set_count(row, "marked_frames", queue->marked);
@@ -112,7 +103,7 @@ static void describe_ecn(const struct view *view, json_t *row, u32 port, u32 pri
 
 void view_ingress_warnings(const struct view *view)
 {
-	json_t *list = view_list(view, "warnings");
+	json_t *list = json_list_at(view->reply, "warnings");
 
 	for (u32 port = 0; port < view->lab->port_count; port++) {
 		if (!view_has_port(view, port) && !view_has_port(view, view->lab->ports[port].peer))
@@ -151,7 +142,7 @@ static bool chosen_by_name(const struct view *view, const char *name)
 void view_drops(const struct view *view)
 {
 	json_auto_t *all = counters_drops(&(struct counter_source){ view->lab, view->tables });
-	json_t *list = view_list(view, "drops"), *row;
+	json_t *list = json_list_at(view->reply, "drops"), *row;
 	size_t i;
 
 	json_array_foreach(all, i, row) {
@@ -166,9 +157,6 @@ void view_drops(const struct view *view)
 
 static void describe_watchdog(const struct view *view, json_t *row, u32 port, u32 priority)
 {
-	static const char *const actions[] = {
-		[WATCHDOG_DROP] = "drop", [WATCHDOG_FORWARD] = "forward", [WATCHDOG_ALERT] = "alert"
-	};
 	const struct dp_queue *queue = tables_queue(view->tables, port, priority);
 	const struct dp_port *state = tables_port(view->tables, port);
 	bool watched =
@@ -181,7 +169,8 @@ static void describe_watchdog(const struct view *view, json_t *row, u32 port, u3
 	json_set_count(row, "tx_drop_frames", queue->watchdog_drops);
 	json_set_count(row, "rx_drop_frames",
 		       tables_group(view->tables, port, priority)->watchdog_drops);
-	json_set_text_or_null(row, "action", watched ? actions[state->watchdog_action] : NULL);
+	json_set_text_or_null(row, "action",
+			      watched ? word_for(watchdog_words, state->watchdog_action) : NULL);
 	json_set_count_if(row, "detection_ns", watched, state->detection_ps / PS_PER_NS);
 	json_set_count_if(row, "restoration_ns", watched, state->restoration_ps / PS_PER_NS);
 }

@@ -94,7 +94,7 @@ static const struct dp_tenant_route *tenant_route(const struct view *view, u32 p
 void view_routes(const struct view *view)
 {
 	u32 prefix_count = view->agent->fabric->routing->prefix_count;
-	json_t *list = view_list(view, "routes");
+	json_t *list = json_list_at(view->reply, "routes");
 
 	for (u32 node = view->lab->host_count; node < view->lab->node_count; node++)
 		for (u32 prefix = 1; prefix < prefix_count && view_has_node(view, node); prefix++)
@@ -142,7 +142,7 @@ static void list_tenant(const struct view *view, json_t *list, u32 node,
 void view_tenants(const struct view *view)
 {
 	const struct lab *lab = view->lab;
-	json_t *list = view_list(view, "tenants");
+	json_t *list = json_list_at(view->reply, "tenants");
 
 	for (u32 node = lab->host_count; node < lab->node_count; node++)
 		for (u32 i = 0; i < lab->tenant_count && view_has_node(view, node); i++)
@@ -196,13 +196,10 @@ static void list_members(const struct view *view, json_t *list, u32 node, u32 nu
 		json_set_text(row, "mode", modes[view->lab->nodes[node].sw.balancing.mode]);
 		json_set_count(row, "prefixes", group->prefixes);
 		json_set_text(row, "state", state->up ? "up" : "down");
-		json_object_set_new(row, "weight",
-				    json_real(weight_share(view, group->route, nth)));
+		json_set_real(row, "weight", weight_share(view, group->route, nth));
 		json_set_count(row, "tx_frames", state->tx_frames);
 		json_set_count(row, "tx_bytes", state->tx_bytes);
-		json_object_set_new(row, "share",
-				    total_bytes ? json_real((double)state->tx_bytes / total_bytes)
-						: json_null());
+		json_set_real_if(row, "share", total_bytes, (double)state->tx_bytes / total_bytes);
 		json_set_count(row, "flowlets", tables_port_counters(tables, port)->flowlets);
 		json_set_count(row, "path_changes",
 			       tables_port_counters(tables, port)->path_changes);
@@ -233,7 +230,7 @@ static void list_groups(const struct view *view, json_t *list, u32 node)
 
 void view_ecmp(const struct view *view)
 {
-	json_t *list = view_list(view, "ecmp");
+	json_t *list = json_list_at(view->reply, "ecmp");
 
 	for (u32 node = view->lab->host_count; node < view->lab->node_count; node++)
 		if (view_has_node(view, node))

@@ -114,8 +114,7 @@ static json_t *describe_settings(const struct lab *lab)
 			  "alpha", class->buffer.alpha, "real_hosts", lab_has_real_hosts(lab),
 			  "balancing", lab->nodes[port->node].sw.balancing.mode);
 
-	json_object_set_new(settings, "other_controller",
-			    json_boolean(lab->nodes->nic.controller > CONTROLLER_DCQCN));
+	json_set_flag(settings, "other_controller", lab->nodes->nic.controller > CONTROLLER_DCQCN);
 	json_set_count(settings, "kmin_bytes", class->ecn.kmin_bytes);
 	json_set_count(settings, "kmax_bytes", class->ecn.kmax_bytes);
 	json_set_count(settings, "headroom_bytes", class->buffer.headroom_bytes);
@@ -130,7 +129,7 @@ static json_t *describe_running(const struct agent *agent)
 	json_t *names = json_array();
 	u32 count = 0;
 
-	for (u32 i = 0; i < agent->first_lab->workload_count + agent->started_count; i++)
+	for (u32 i = 0; i < agent_workload_count(agent); i++)
 		if (agent_workload(agent, i) && agent_workload_runs(agent, i) &&
 		    count++ < SHOWN_WORKLOADS)
 			json_array_append_new(names, json_string(agent_workload(agent, i)->name));

@@ -36,7 +36,7 @@ static int replay_own_traffic(struct agent *agent, struct error *err)
 
 int request_play(struct control_call *call, struct error *err)
 {
-	const char *entry = json_string_value(json_object_get(call->request, "entry"));
+	const char *entry = json_get_text_or_null(call->request, "entry");
 	struct agent *agent = call->agent;
 	struct pacer before = agent->pacer;
 

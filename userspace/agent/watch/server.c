@@ -176,14 +176,15 @@ static void on_done(void *unused, struct MHD_Connection *connection, void **uplo
 	free(*upload);
 }
 
-static int make_page(struct watch_server *server, struct error *err)
+static char *make_page(void)
 {
+	char *page;
 	size_t bytes;
-	FILE *out = open_memstream(&server->page, &bytes);
+	FILE *out = xmemstream(&page, &bytes);
 
-	if (out)
-		report_write_live(out);
-	return !out || fclose(out) ? fail_errno(err, "cannot make the page") : 0;
+	report_write_live(out);
+	fclose(out);
+	return page;
 }
 
 static int listen_on(struct watch_server *server, u16 port, struct error *err)
@@ -215,7 +216,8 @@ struct watch_server *watch_server_start(const char *lab, u16 port, struct error 
 	struct watch_server *server = xcalloc(1, sizeof(*server));
 
 	server->lab = xstrdup(lab);
-	if (make_page(server, err) || listen_on(server, port, err))
+	server->page = make_page();
+	if (listen_on(server, port, err))
 		watch_server_freep(&server);
 	return server;
 }

@@ -129,27 +129,29 @@ static void write_source(const struct own_controller *own, u32 place, FILE *out)
  * The verifier's log quotes source lines, but Linux 6.1 does not number them. clang takes their
  * text from the file that #line names, so that file says on each line which it is.
  */
-static void write_line_marks(const struct own_controller *own, u32 place, FILE *out)
+static void write_line_marks(const struct own_controller *own, FILE *out)
 {
 	u32 line = 0;
 
-	(void)place;
 	for (const char *at = own->source; at; at = strchr(at + !!*at, '\n'))
 		fprintf(out, LINE_MARK "%u\n", ++line);
 	fprintf(out, LINE_MARK "%u\n", ++line);
 }
 
-static int generate(const struct workshop *workshop, const char *name, const struct lab *lab,
-		    u32 place, void (*write)(const struct own_controller *, u32, FILE *),
-		    struct error *err)
+static int put_sources(const struct workshop *workshop, const struct own_controller *own, u32 place,
+		       struct error *err)
 {
-	CLEANUP(freep) char *path = xasprintf("%s/%s", workshop->directory, name);
-	CLEANUP(file_abort) struct file_draft draft = { 0 };
+	CLEANUP(freep) char *unit = NULL, *marks = NULL;
+	size_t bytes;
+	FILE *out = xmemstream(&unit, &bytes);
 
-	if (file_begin(&draft, path, err))
-		return -1;
-	write(&lab->own[place], place, draft.stream);
-	return file_commit(&draft, err);
+	write_source(own, place, out);
+	fclose(out);
+	out = xmemstream(&marks, &bytes);
+	write_line_marks(own, out);
+	fclose(out);
+	return put(workshop, ".", "unit", unit, err) ? -1
+						     : put(workshop, ".", STAND_IN, marks, err);
 }
 
 /* What clang has said, with the user's name for the file, and without tabs; to be freed. */
@@ -164,8 +166,7 @@ static char *messages_of(int fd, const struct own_controller *own)
 		text = xasprintf("%.*s%s%s", (int)(found - before), before, own->name,
 				 found + strlen(STAND_IN));
 	}
-	/* What BPF lacks, clang 14 names with its line, and then follows with pages of its own
-	 * state. */
+	/* clang 14 names what BPF lacks, with its line, and then prints pages of its own state. */
 	found = strstr(text, "\nfatal error: error in backend");
 	if (found)
 		*found = '\0';
@@ -189,9 +190,8 @@ static bool refuse_floats(const char *messages, const struct own_controller *own
 	    (!strstr(routine, "df") && !strstr(routine, "sf")))
 		return false;
 	refuse(err,
-	       "%s%lu: a controller has no floating point; for x * 0.8 write cc_scale(x, CC_ONE * "
-	       "8 "
-	       "/ 10)",
+	       "%s%lu: a controller has no floating point; "
+	       "for x * 0.8 write cc_scale(x, CC_ONE * 8 / 10)",
 	       mark, strtoul(place + strlen(mark), NULL, 10));
 	return true;
 }
@@ -212,8 +212,7 @@ static char *compile(const struct workshop *workshop, const struct lab *lab, u32
 	};
 	int failed;
 
-	if (generate(workshop, "unit", lab, place, write_source, err) ||
-	    generate(workshop, STAND_IN, lab, place, write_line_marks, err))
+	if (put_sources(workshop, own, place, err))
 		return NULL;
 	failed = process_run(&clang, NULL, PATIENCE_MS, NULL, err);
 	messages = messages_of(errors, own);

@@ -198,8 +198,8 @@ static int kernel_start(struct kernel_engine *kernel, bool resume, struct error 
 	return drain_outbox(kernel, err);
 }
 
-static struct engine *kernel_open(const struct dp_sizes *sizes, struct runtime *runtime,
-				  bool resume, struct error *err)
+struct engine *kernel_engine_new(const struct dp_sizes *sizes, struct runtime *runtime, bool resume,
+				 struct error *err)
 {
 	struct kernel_engine *kernel = xcalloc(1, sizeof(*kernel));
 
@@ -212,18 +212,6 @@ static struct engine *kernel_open(const struct dp_sizes *sizes, struct runtime *
 		return &kernel->engine;
 	kernel_free(&kernel->engine);
 	return NULL;
-}
-
-struct engine *kernel_engine_new(const struct dp_sizes *sizes, struct runtime *runtime,
-				 struct error *err)
-{
-	return kernel_open(sizes, runtime, false, err);
-}
-
-struct engine *kernel_engine_resume(const struct dp_sizes *sizes, struct runtime *runtime,
-				    struct error *err)
-{
-	return kernel_open(sizes, runtime, true, err);
 }
 
 int kernel_engine_wire(struct engine *engine, const struct lab *lab, struct error *err)

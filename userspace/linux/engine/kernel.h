@@ -6,12 +6,12 @@
 #include "linux/system/runtime.h"
 #include "model/engine/engine.h"
 
-/* Loads the programs and makes the clock device. A persistent lab's maps are pinned. */
-struct engine *kernel_engine_new(const struct dp_sizes *sizes, struct runtime *runtime,
+/*
+ * Loads the programs and makes the clock device. A persistent lab's maps are pinned, and with
+ * `resume` it takes up those of a lab whose agent has gone.
+ */
+struct engine *kernel_engine_new(const struct dp_sizes *sizes, struct runtime *runtime, bool resume,
 				 struct error *err);
-/* Takes up the pinned maps of a lab whose agent has gone. */
-struct engine *kernel_engine_resume(const struct dp_sizes *sizes, struct runtime *runtime,
-				    struct error *err);
 
 /*
  * Makes the lab's links, and starts receiving on them and on the real hosts' interfaces. The tables

@@ -167,8 +167,7 @@ struct dataplane *programs_resume(const char *pin_directory, struct error *err)
 	return load(programs, err);
 }
 
-/* A lab without signals has one annex, and one without tenants one tunnel, because a map cannot be
- * empty. */
+/* A map cannot be empty, so a lab that needs no annexes or no tunnels has one of them. */
 static bool grows(const struct dataplane *programs, const struct bpf_map *map)
 {
 	return map == programs->maps.frames ||

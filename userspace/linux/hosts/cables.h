@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Real hosts see their links fail and return, and get their routes back after a flap of their own.
- */
+/* Real hosts see their links fail and return, and get their routes back after their own flaps. */
 #pragma once
 
 #include "model/loop/agent.h"

@@ -5,8 +5,6 @@
 #include "linux/hosts/inventory.h"
 #include "linux/system/machine.h"
 
-/* Ethernet, IPv4, UDP and RoCE headers, with the preamble and the gap. */
-#define WIRE_OVERHEAD_BYTES 82
 /* Room for the fabric's own work, and for a machine slower than the one measured. */
 #define MARGIN 2.0
 
@@ -44,7 +42,7 @@ double hosts_dilation(const struct hosts *hosts, const struct lab *lab)
 	for (u32 i = 0; i < hosts->count; i++) {
 		struct cost cost = host_cost(&hosts->all[i], accelerated);
 		double link_bps = (double)lab_port_link(lab, lab->nodes[i].first_port)->speed_bps;
-		double packets_per_s = link_bps / 8 / (lab->mtu_bytes + WIRE_OVERHEAD_BYTES);
+		double packets_per_s = link_bps / 8 / (lab->mtu_bytes + ROCE_WIRE_OVERHEAD_BYTES);
 		double cores =
 			packets_per_s * (cost.packet_ns + cost.byte_ns * lab->mtu_bytes) / 1e9;
 

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "linux/hosts/channel.h"
 #include "linux/hosts/initramfs.h"
 #include "linux/hosts/interface.h"
@@ -181,14 +182,11 @@ static int fail_with_console(const struct guest *guest, const struct runtime *ru
 	CLEANUP(freep) char *text = process_captured(console);
 	/* The cause comes just before a panic's register dump. */
 	char *panic = strstr(text, "Kernel panic");
-	size_t length;
 
 	if (panic)
 		panic[strcspn(panic, "\r\n")] = '\0';
-	length = strlen(text);
 	return fail(err, "the guest of %s %s%s%s", guest->name, what,
-		    length ? "; its console ends:\n" : "",
-		    text + length - min_u64(length, LAST_WORDS_BYTES));
+		    *text ? "; its console ends:\n" : "", text_tail(text, LAST_WORDS_BYTES));
 }
 
 int guest_check(struct guest *guest, const struct runtime *runtime, struct error *err)

@@ -26,14 +26,12 @@ static struct host *find_real(struct hosts *hosts, const char *name, struct erro
 		if (host >= hosts->all + hosts->count)
 			refuse(err,
 			       "%s has no Linux of its own; an Ethernet switch has one if the lab "
-			       "has a "
-			       "real host, or 'routing: {protocol: bgp}'",
+			       "has a real host, or 'routing: {protocol: bgp}'",
 			       name);
 		else
 			refuse(err,
 			       "%s is built in or attached, and runs no programs; in the lab file, "
-			       "write "
-			       "'hosts: {%s: {kind: linux}}', or kind soft-roce for verbs",
+			       "write 'hosts: {%s: {kind: linux}}', or kind soft-roce for verbs",
 			       name, name);
 		return NULL;
 	}

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "linux/hosts/guest_kernel.h"
 #include "linux/hosts/interface.h"
@@ -195,7 +196,7 @@ int hosts_boot(struct hosts *hosts, const struct lab *lab, const volatile sig_at
 	kernel = guest_kernel_fetch(NULL, interrupted, err);
 	if (!kernel)
 		return -1;
-	notice("booting %u guest%s for soft-RoCE, %s", guests, guests > 1 ? "s" : "",
+	notice("booting %u guest%s for soft-RoCE, %s", guests, plural(guests),
 	       guest_accelerated() ? "with KVM" : "emulated");
 	for (u32 i = 0; i < hosts->count; i++)
 		if (hosts->all[i].in_guest && start_guest(hosts, lab, i, kernel, err))

@@ -23,7 +23,6 @@ int hosts_boot(struct hosts *hosts, const struct lab *lab, const volatile sig_at
 /* Finds the hosts that another process made. */
 struct hosts *hosts_open(struct runtime *runtime, struct error *err);
 /* Forgets the handle. The guests of a transient lab end with it. */
-void hosts_free(struct hosts *hosts);
 void hosts_freep(struct hosts **hosts);
 
 /* Fails, naming the host, if a guest has died. One system call for each guest. */

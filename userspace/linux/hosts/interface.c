@@ -27,39 +27,35 @@ static struct address_text member(u32 host, bool ipv6, enum subnet_member who, b
 	return address_format(&address, with_length);
 }
 
-static char *family_script(const struct lab *lab, u32 host, bool ipv6)
+static void write_family(FILE *out, const struct lab *lab, u32 host, bool ipv6)
 {
 	struct address_text gateway = member(host, ipv6, SUBNET_GATEWAY, false);
 
-	return xasprintf(ADDRESSES_START
-			 " %s dev " HOST_INTERFACE "%s\n"
-			 "neighbour replace %s lladdr %s nud permanent dev " HOST_INTERFACE "\n"
-			 "route replace default via %s\n",
-			 member(host, ipv6, SUBNET_HOST, true).text, ipv6 ? " nodad" : "",
-			 gateway.text, port_mac(lab->ports[lab->nodes[host].first_port].peer).text,
-			 gateway.text);
+	fprintf(out,
+		ADDRESSES_START " %s dev " HOST_INTERFACE "%s\n"
+				"neighbour replace %s lladdr %s nud permanent dev " HOST_INTERFACE
+				"\n"
+				"route replace default via %s\n",
+		member(host, ipv6, SUBNET_HOST, true).text, ipv6 ? " nodad" : "", gateway.text,
+		port_mac(lab->ports[lab->nodes[host].first_port].peer).text, gateway.text);
 }
 
 /* The switch stands in for every other soft-RoCE host, as if they shared the link. */
-static char *link_local_script(const struct lab *lab, u32 host)
+static void write_link_locals(FILE *out, const struct lab *lab, u32 host)
 {
 	u32 port = lab->nodes[host].first_port;
 	struct lab_prefix address = address_link_local_gid(port);
-	char *text = xasprintf("address replace %s/64 dev " HOST_INTERFACE " nodad\n",
-			       address_format(&address, false).text);
 
+	fprintf(out, "address replace %s/64 dev " HOST_INTERFACE " nodad\n",
+		address_format(&address, false).text);
 	for (u32 other = 0; other < lab->host_count; other++) {
 		if (other == host || lab->nodes[other].host_kind != HOST_SOFT_ROCE)
 			continue;
-		CLEANUP(freep) char *before = text;
-
 		address = address_link_local_gid(lab->nodes[other].first_port);
-		text = xasprintf(
-			"%sneighbour replace %s lladdr %s nud permanent dev " HOST_INTERFACE "\n",
-			before, address_format(&address, false).text,
-			port_mac(lab->ports[port].peer).text);
+		fprintf(out,
+			"neighbour replace %s lladdr %s nud permanent dev " HOST_INTERFACE "\n",
+			address_format(&address, false).text, port_mac(lab->ports[port].peer).text);
 	}
-	return text;
 }
 
 u8 interface_roce_tos(const struct lab *lab, u32 host)
@@ -75,17 +71,22 @@ u8 interface_roce_tos(const struct lab *lab, u32 host)
 
 char *interface_script(const struct lab *lab, u32 host)
 {
-	CLEANUP(freep) char *ipv4 = family_script(lab, host, false);
-	CLEANUP(freep) char *ipv6 = family_script(lab, host, true);
-	CLEANUP(freep)
-	char *gid =
-		lab->nodes[host].host_kind == HOST_SOFT_ROCE ? link_local_script(lab, host) : NULL;
+	char *text;
+	size_t bytes;
+	FILE *out = xmemstream(&text, &bytes);
 
-	return xasprintf("link set lo up\n"
-			 "link set " HOST_INTERFACE " addrgenmode none\n"
-			 "link set " HOST_INTERFACE " address %s mtu %u txqueuelen %d up\n%s%s%s",
-			 port_mac(lab->nodes[host].first_port).text, lab->ip_mtu_bytes,
-			 INTERFACE_QUEUE_FRAMES, ipv4, ipv6, gid ?: "");
+	fprintf(out,
+		"link set lo up\n"
+		"link set " HOST_INTERFACE " addrgenmode none\n"
+		"link set " HOST_INTERFACE " address %s mtu %u txqueuelen %d up\n",
+		port_mac(lab->nodes[host].first_port).text, lab->ip_mtu_bytes,
+		INTERFACE_QUEUE_FRAMES);
+	write_family(out, lab, host, false);
+	write_family(out, lab, host, true);
+	if (lab->nodes[host].host_kind == HOST_SOFT_ROCE)
+		write_link_locals(out, lab, host);
+	fclose(out);
+	return text;
 }
 
 void interface_restore(const char *namespace_name, const char *script)

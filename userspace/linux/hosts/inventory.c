@@ -42,7 +42,7 @@ int inventory_save(const struct hosts *hosts, struct error *err)
 
 static char *copy_text(const json_t *entry, const char *key)
 {
-	const char *text = json_string_value(json_object_get(entry, key));
+	const char *text = json_get_text_or_null(entry, key);
 
 	return text ? xstrdup(text) : NULL;
 }
@@ -50,14 +50,14 @@ static char *copy_text(const json_t *entry, const char *key)
 static void load_host(struct host *host, const json_t *entry)
 {
 	CLEANUP(freep) char *identity = copy_text(entry, "identity");
-	int pid = (int)json_integer_value(json_object_get(entry, "pid"));
+	int pid = (int)json_get_count(entry, "pid");
 	int fd = identity ? process_reopen(pid, identity) : -1;
 
-	host->name = copy_text(entry, "name") ?: xstrdup("");
+	host->name = xstrdup(json_get_text(entry, "name"));
 	host->namespace_name = copy_text(entry, "namespace");
 	host->rdma_device = copy_text(entry, "rdma_device");
 	host->roce_tos = json_get_count(entry, "roce_tos");
-	host->in_guest = json_is_true(json_object_get(entry, "in_guest"));
+	host->in_guest = json_has(entry, "in_guest");
 	host->guest = (struct guest){ host->name, host->namespace_name, { fd < 0 ? 0 : pid, fd } };
 }
 
@@ -80,14 +80,15 @@ struct hosts *hosts_open(struct runtime *runtime, struct error *err)
 	hosts->all = xcalloc(hosts->node_count, sizeof(*hosts->all));
 	for (u32 i = 0; i < hosts->node_count; i++) {
 		load_host(&hosts->all[i], json_array_get(list, i));
-		hosts->count +=
-			!json_is_true(json_object_get(json_array_get(list, i), "is_switch"));
+		hosts->count += !json_has(json_array_get(list, i), "is_switch");
 	}
 	return hosts;
 }
 
-void hosts_free(struct hosts *hosts)
+void hosts_freep(struct hosts **handle)
 {
+	struct hosts *hosts = *handle;
+
 	if (!hosts)
 		return;
 	for (struct host *host = hosts->all; host < hosts->all + hosts->node_count; host++) {
@@ -101,10 +102,5 @@ void hosts_free(struct hosts *hosts)
 	}
 	free(hosts->all);
 	free(hosts);
-}
-
-void hosts_freep(struct hosts **hosts)
-{
-	hosts_free(*hosts);
-	*hosts = NULL;
+	*handle = NULL;
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "lab/topology/address.h"
 #include "lab/topology/interfaces.h"
 #include "linux/hosts/interface.h"
@@ -119,8 +120,7 @@ static int check_ends(const struct perftest *perftest, struct transfer *transfer
 	return fail(err, "%s: ib_write_bw on %s ended with status %d:\n%s",
 		    transfer->plan->workload->place,
 		    perftest->lab->nodes[client ? transfer->plan->from : transfer->plan->to].name,
-		    end->process.status,
-		    output + strlen(output) - min_u64(strlen(output), QUOTED_BYTES));
+		    end->process.status, text_tail(output, QUOTED_BYTES));
 }
 
 static bool is_claimed(const struct perftest *perftest, u32 slot)
@@ -244,8 +244,7 @@ static void release(struct perftest *perftest, struct transfer *transfer)
 
 	if (wall_ms() - transfer->changed_ms > transfer->timeout_ms)
 		notice("%s waited for its start for longer than rxe's timeout, so it will send "
-		       "some "
-		       "packets twice; the machine is overloaded",
+		       "some packets twice; the machine is overloaded",
 		       lab->nodes[transfer->plan->from].name);
 	for (u32 i = 0; i < transfer->slot_count; i++)
 		perftest->io.submit(perftest->io.context,

@@ -77,9 +77,7 @@ static json_t *describe_host(struct perftest *perftest, u32 index)
 
 static void add_note(json_t *run, json_t *note)
 {
-	if (!json_object_get(run, "notes"))
-		json_object_set_new(run, "notes", json_array());
-	json_array_append_new(json_object_get(run, "notes"), note);
+	json_array_append_new(json_list_at(run, "notes"), note);
 }
 
 static void note_rxe_counters(json_t *run, const json_t *list)
@@ -116,7 +114,7 @@ static void note_limit(json_t *run, const json_t *host)
 			      "to send for %.0f%% of its time. Raise dilation or qps.",
 			      json_get_text(host, "name"),
 			      100 * json_get_real(host, "starved_share")));
-	json_object_set_new(run, "host_limited", json_true());
+	json_set_flag(run, "host_limited", true);
 }
 
 void perftest_report(struct perftest *perftest, json_t *run)
@@ -128,7 +126,7 @@ void perftest_report(struct perftest *perftest, json_t *run)
 		if (perftest->hosts->all[i].namespace_name)
 			json_array_append_new(list, describe_host(perftest, i));
 	json_object_set_new(run, "hosts", list);
-	json_object_set_new(run, "host_limited", json_false());
+	json_set_flag(run, "host_limited", false);
 	note_rxe_counters(run, list);
 	json_array_foreach(list, i, host)
 		if (json_has(host, "limited"))

@@ -4,12 +4,12 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "linux/hosts/interface.h"
+#include "linux/hosts/rxe.h"
 #include "model/fabric/read.h"
 
-/* A QP's timeout is 4.096 us times 2 to the power of its code. */
 #define USUAL_TIMEOUT_CODE 14
-#define MAX_TIMEOUT_CODE 31
 
 static u64 all_drops(const struct dp_tables *tables)
 {
@@ -44,7 +44,7 @@ static json_t *advise_class(const char *name, u64 packets, u32 tos)
 	return json_sprintf("%s sent %llu RoCE packet%s in a lossy class. A program that connects "
 			    "without rdma_cm must ask for traffic class %u: give perftest "
 			    "--tclass=%u or -R.",
-			    name, packets, packets == 1 ? "" : "s", tos, tos);
+			    name, packets, plural(packets), tos, tos);
 }
 
 static json_t *advise_timeout(const char *name, u64 packets, double dilation)
@@ -54,7 +54,7 @@ static json_t *advise_timeout(const char *name, u64 packets, double dilation)
 	return json_sprintf("%s sent %llu packet%s again though none was lost: a QP's timeout runs "
 			    "in wall time, at a dilation of %g. Give perftest -u %d, give another "
 			    "program as long a timeout, or lower `dilation`.",
-			    name, packets, packets == 1 ? "" : "s", dilation, code);
+			    name, packets, plural(packets), dilation, code);
 }
 
 json_t *rdma_advice(const struct agent *agent, u32 host, const json_t *earlier)
@@ -76,15 +76,13 @@ json_t *rdma_advice(const struct agent *agent, u32 host, const json_t *earlier)
 
 void rdma_advice_note(const struct agent *agent, json_t *run)
 {
-	json_auto_t *notes = json_incref(json_object_get(run, "notes")) ?: json_array();
 
 	for (u32 host = 0; host < agent->lab->host_count; host++) {
 		json_auto_t *advice = agent->lab->nodes[host].host_kind == HOST_SOFT_ROCE
 					      ? rdma_advice(agent, host, NULL)
 					      : NULL;
 
-		json_array_extend(notes, advice);
+		if (json_array_size(advice))
+			json_array_extend(json_list_at(run, "notes"), advice);
 	}
-	if (json_array_size(notes))
-		json_object_set(run, "notes", notes);
 }

@@ -10,6 +10,8 @@
 
 /* rxe lists the default GID first, then the interface's IPv4 address. */
 #define RXE_IPV4_GID_INDEX "1"
+/* A QP's timeout is 4.096 us times 2 to the power of its code. */
+#define MAX_TIMEOUT_CODE 31
 
 /* The device goes when its interface does. NULL is the present namespace. */
 int rxe_add(const char *namespace_name, const char *device, const char *interface,

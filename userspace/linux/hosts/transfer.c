@@ -31,7 +31,6 @@
  */
 #define LOSSLESS_TIMEOUT_MS 60000
 #define LOSSY_TIMEOUT_MS 4000
-#define MAX_TIMEOUT_CODE 31
 
 bool perftest_plays(const struct lab *lab, const struct workload *workload)
 {
@@ -94,8 +93,7 @@ static int check_host(const struct lab *lab, const struct transfer_plans *plans,
 		if (waiting_bytes > node->nic.host_buffer_bytes)
 			return refuse(err,
 				      "%s: the QPs of %s may have %s in flight, and its NIC holds "
-				      "%s; use "
-				      "fewer qps, or raise nic.host_buffer",
+				      "%s; use fewer qps, or raise nic.host_buffer",
 				      plan->workload->place, node->name,
 				      format_bytes(waiting_bytes).text,
 				      format_bytes(node->nic.host_buffer_bytes).text);
@@ -214,14 +212,13 @@ int transfer_start_end(struct transfer_end *end, const struct lab *lab, struct h
 		number_word(workload->dscp << 2 | (workload->ecn_capable ? ECN_ECT0 : 0));
 	struct phrase timeout =
 		number_word(transfer_timeout_code(lab, plan, hosts_dilation(hosts, lab)));
+	/* It has no events for WRITEs, and so spins. A guest's one CPU must go to rxe first. */
+	const char *niceness = hosts->all[host].in_guest ? "19" : "0";
 
 	transfer_stop_end(end);
 	end->output = memfd_create("ib_write_bw", MFD_CLOEXEC);
 	if (end->output < 0)
 		return fail_errno(err, "cannot make a file for the output of ib_write_bw");
-	/* It has no events for WRITEs, and so spins. A guest's one CPU must go to rxe first. */
-	const char *niceness = hosts->all[host].in_guest ? "19" : "0";
-
 	return host_start(hosts, host,
 			  WORDS("nice", "-n", niceness, "ib_write_bw", "--CPU-freq", "--noPeak",
 				"-d", hosts->all[host].rdma_device, "-x", RXE_IPV4_GID_INDEX, "-p",

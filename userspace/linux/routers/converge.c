@@ -77,8 +77,7 @@ static void note_outcome(struct routers *routers)
 		if (!prefix)
 			continue;
 		notice("the routes have stood still for %d s, so the clock starts, though that of "
-		       "%s "
-		       "to %s is missing or not over all the shortest paths",
+		       "%s to %s is missing or not over all the shortest paths",
 		       QUIET_MS / 1000, routers->agent->lab->nodes[router->node].name,
 		       address_format(prefix, true).text);
 		routers->converged = false;

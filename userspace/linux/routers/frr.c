@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "lab/resolve/frr.h"
 #include "linux/hosts/inventory.h"
 #include "linux/routers/routers.h"
@@ -48,7 +49,7 @@ int frr_check(struct error *err)
 }
 
 /* A file of the switch, or with NULL a directory, that belongs to FRR's user. */
-static int furnish(const struct frr *frr, const char *name, const char *text, struct error *err)
+static int make_owned(const struct frr *frr, const char *name, const char *text, struct error *err)
 {
 	CLEANUP(freep) char *path = xasprintf("%s/%s", frr->directory, name);
 	const struct passwd *user = getpwnam(FRR_USER);
@@ -67,11 +68,11 @@ static int prepare(struct frr *frr, struct hosts *hosts, const struct lab *lab, 
 	frr->directory = switch_directory(hosts, node);
 	frr->config = frr_config(lab, node);
 	for (const char *const *name = WORDS("etc", "run/frr", "log", "lib", "tmp"); *name; name++)
-		if (furnish(frr, *name, NULL, err))
+		if (make_owned(frr, *name, NULL, err))
 			return -1;
-	if (furnish(frr, "etc/vtysh.conf", "service integrated-vtysh-config\n", err))
+	if (make_owned(frr, "etc/vtysh.conf", "service integrated-vtysh-config\n", err))
 		return -1;
-	return furnish(frr, "etc/frr.conf", frr->config, err);
+	return make_owned(frr, "etc/frr.conf", frr->config, err);
 }
 
 static int open_log(const struct frr *frr, const char *program)
@@ -117,11 +118,6 @@ static bool all_listen(const struct frr *frr)
 	return true;
 }
 
-static const char *last_words(const char *text)
-{
-	return text + strlen(text) - min_u64(strlen(text), QUOTED_BYTES);
-}
-
 int frr_check_daemons(struct frr *frr, struct error *err)
 {
 	for (u32 i = 0; i < frr->started; i++) {
@@ -133,7 +129,8 @@ int frr_check_daemons(struct frr *frr, struct error *err)
 		log = open_log(frr, daemons[i].name);
 		text = process_captured(log);
 		return fail(err, "%s on %s ended with status %d; its log ends:\n%s",
-			    daemons[i].name, frr->name, frr->daemons[i].status, last_words(text));
+			    daemons[i].name, frr->name, frr->daemons[i].status,
+			    text_tail(text, QUOTED_BYTES));
 	}
 	return 0;
 }

@@ -208,8 +208,7 @@ static void describe(struct service *self, struct agent *agent, json_t *result)
 	json_set_count_if(routing, "first_change_ns", changes,
 			  routers->first_change_ps / PS_PER_NS);
 	json_set_count_if(routing, "last_change_ns", changes, routers->last_change_ps / PS_PER_NS);
-	json_object_set_new(routing, "wall_ratio",
-			    routers->wall_ratio > 0 ? json_real(routers->wall_ratio) : json_null());
+	json_set_real_if(routing, "wall_ratio", routers->wall_ratio > 0, routers->wall_ratio);
 	json_object_set_new(result, "routing", routing);
 }
 

@@ -32,65 +32,43 @@ static struct nlmsghdr *link_request(struct netlink_request *request, u16 type,
 	return header;
 }
 
-static int read_kind(const struct nlattr *attribute, void *context)
+static const struct nlattr *nested(const struct nlattr *outer, u16 type)
 {
-	struct netdev *device = context;
+	const struct nlattr *attr;
 
-	if (mnl_attr_get_type(attribute) == IFLA_INFO_KIND)
-		snprintf(device->kind, sizeof(device->kind), "%s", mnl_attr_get_str(attribute));
-	return MNL_CB_OK;
-}
-
-static int read_xdp(const struct nlattr *attribute, void *context)
-{
-	((struct netdev *)context)->has_xdp |= mnl_attr_get_type(attribute) == IFLA_XDP_PROG_ID;
-	return MNL_CB_OK;
-}
-
-static int read_attribute(const struct nlattr *attribute, void *context)
-{
-	const char *payload = mnl_attr_get_payload(attribute);
-	struct netdev *device = context;
-
-	switch (mnl_attr_get_type(attribute)) {
-	case IFLA_IFNAME:
-		snprintf(device->name, sizeof(device->name), "%s", payload);
-		break;
-	case IFLA_ADDRESS:
-		memcpy(device->mac, payload,
-		       min_u64(mnl_attr_get_payload_len(attribute), MAC_BYTES));
-		break;
-	case IFLA_MTU:
-		device->mtu_bytes = mnl_attr_get_u32(attribute);
-		break;
-	case IFLA_MASTER:
-		device->enslaved = true;
-		break;
-	case IFLA_STATS64:
-		memcpy(&device->tx_dropped,
-		       payload + offsetof(struct rtnl_link_stats64, tx_dropped),
-		       sizeof(device->tx_dropped));
-		break;
-	case IFLA_LINKINFO:
-		return mnl_attr_parse_nested(attribute, read_kind, device);
-	case IFLA_XDP:
-		return mnl_attr_parse_nested(attribute, read_xdp, device);
-	default:
-		break;
-	}
-	return MNL_CB_OK;
+	if (outer)
+		mnl_attr_for_each_nested(attr, outer)
+			if (mnl_attr_get_type(attr) == type)
+				return attr;
+	return NULL;
 }
 
 static int read_link(const struct nlmsghdr *message, void *context)
 {
 	const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
+	const struct nlattr *of[IFLA_MAX + 1], *kind;
 	struct netdev *device = context;
 
-	device->ifindex = link->ifi_index;
-	device->ethernet = link->ifi_type == ARPHRD_ETHER;
-	device->up = link->ifi_flags & IFF_UP;
-	device->carrier = link->ifi_flags & IFF_RUNNING;
-	return mnl_attr_parse(message, sizeof(*link), read_attribute, device);
+	netlink_attributes(IFLA_RTA(link), IFLA_PAYLOAD(message), of, IFLA_MAX);
+	*device = (struct netdev){ .ifindex = link->ifi_index,
+				   .mtu_bytes = mnl_attr_get_u32(of[IFLA_MTU]),
+				   .ethernet = link->ifi_type == ARPHRD_ETHER,
+				   .up = link->ifi_flags & IFF_UP,
+				   .carrier = link->ifi_flags & IFF_RUNNING,
+				   .has_xdp = nested(of[IFLA_XDP], IFLA_XDP_PROG_ID) != NULL,
+				   .enslaved = of[IFLA_MASTER] != NULL };
+	snprintf(device->name, sizeof(device->name), "%s", mnl_attr_get_str(of[IFLA_IFNAME]));
+	if ((kind = nested(of[IFLA_LINKINFO], IFLA_INFO_KIND)))
+		snprintf(device->kind, sizeof(device->kind), "%s", mnl_attr_get_str(kind));
+	if (of[IFLA_ADDRESS])
+		memcpy(device->mac, mnl_attr_get_payload(of[IFLA_ADDRESS]),
+		       min_u64(mnl_attr_get_payload_len(of[IFLA_ADDRESS]), MAC_BYTES));
+	if (of[IFLA_STATS64])
+		memcpy(&device->tx_dropped,
+		       (const char *)mnl_attr_get_payload(of[IFLA_STATS64]) +
+			       offsetof(struct rtnl_link_stats64, tx_dropped),
+		       sizeof(device->tx_dropped));
+	return MNL_CB_OK;
 }
 
 int netdev_find(const char *name, u32 ifindex, struct netdev *device)
@@ -224,12 +202,12 @@ int netdev_delete(const struct netdev *device)
 			   NULL);
 }
 
-static int ethtool(const struct netdev *device, struct ethtool_value *value)
+static int ethtool(const char *name, struct ethtool_value *value)
 {
 	CLEANUP(closep) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ifreq request = { .ifr_data = (void *)value };
 
-	memcpy(request.ifr_name, device->name, sizeof(request.ifr_name));
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
 	return fd < 0 ? -1 : ioctl(fd, SIOCETHTOOL, &request);
 }
 
@@ -237,18 +215,18 @@ int netdev_strips_tags(const struct netdev *device)
 {
 	struct ethtool_value flags = { ETHTOOL_GFLAGS };
 
-	return ethtool(device, &flags) ? -1 : !!(flags.data & ETH_FLAG_RXVLAN);
+	return ethtool(device->name, &flags) ? -1 : !!(flags.data & ETH_FLAG_RXVLAN);
 }
 
 int netdev_set_strips_tags(const struct netdev *device, bool strips)
 {
 	struct ethtool_value flags = { ETHTOOL_GFLAGS };
 
-	if (ethtool(device, &flags))
+	if (ethtool(device->name, &flags))
 		return -1;
 	flags.cmd = ETHTOOL_SFLAGS;
 	flags.data = (flags.data & ~ETH_FLAG_RXVLAN) | (strips ? ETH_FLAG_RXVLAN : 0);
-	return ethtool(device, &flags);
+	return ethtool(device->name, &flags);
 }
 
 static int watch(u32 group_mask)
@@ -309,19 +287,11 @@ int netdev_hear_all(u32 ifindex)
 int netdev_disable_offloads(const char *name, struct error *err)
 {
 	static const u32 offloads[] = { ETHTOOL_STSO, ETHTOOL_SGSO, ETHTOOL_SGRO, ETHTOOL_STXCSUM };
-	CLEANUP(closep) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq request = { 0 };
 
-	snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", name);
-	for (size_t i = 0; i < ARRAY_SIZE(offloads); i++) {
-		struct ethtool_value off = { .cmd = offloads[i] };
-
-		request.ifr_data = (void *)&off;
-		if (ioctl(fd, SIOCETHTOOL, &request) && errno != EOPNOTSUPP)
+	for (size_t i = 0; i < ARRAY_SIZE(offloads); i++)
+		if (ethtool(name, &(struct ethtool_value){ offloads[i] }) && errno != EOPNOTSUPP)
 			return fail_errno(err, "cannot switch off the offloads of %s", name);
-	}
 	/* A VLAN tag has to be in the frame, where XDP can see it. */
-	request.ifr_data = (void *)&(struct ethtool_value){ .cmd = ETHTOOL_SFLAGS };
-	ioctl(fd, SIOCETHTOOL, &request);
+	ethtool(name, &(struct ethtool_value){ ETHTOOL_SFLAGS });
 	return 0;
 }

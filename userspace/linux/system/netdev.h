@@ -27,8 +27,7 @@ int netdev_set_up(const struct netdev *device, bool up);
 int netdev_strips_tags(const struct netdev *device);
 int netdev_set_strips_tags(const struct netdev *device, bool strips);
 int netdev_delete(const struct netdev *device);
-/* A socket that becomes readable when any interface changes, and whether one has since last asked.
- */
+/* A socket that becomes readable when any interface changes, and whether one has of late. */
 int netdev_watch(void);
 bool netdev_changed(int watch_fd);
 /* The same socket, but for addresses, routes and neighbours too. */

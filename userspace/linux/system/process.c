@@ -18,6 +18,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "linux/system/namespace.h"
 
 #define RUN_POLL_MS 100
@@ -193,7 +194,6 @@ int process_run(const struct process_spec *spec, const char *input, int timeout_
 	CLEANUP(freep) char *complaint = NULL;
 	struct process_spec captured = *spec;
 	u64 start_ms = wall_ms();
-	size_t length;
 
 	if (in < 0 || out < 0 || errors < 0 ||
 	    (input && (file_write_descriptor(in, input, strlen(input)) || lseek(in, 0, SEEK_SET))))
@@ -212,10 +212,8 @@ int process_run(const struct process_spec *spec, const char *input, int timeout_
 	}
 	if (process.status) {
 		complaint = process_captured(errors);
-		length = strlen(complaint);
 		return fail(err, "%s failed with status %d%s%s", spec->argv[0], process.status,
-			    length ? ": " : "",
-			    complaint + (length - min_u64(length, QUOTED_BYTES)));
+			    *complaint ? ": " : "", text_tail(complaint, QUOTED_BYTES));
 	}
 	if (output)
 		*output = process_captured(out);

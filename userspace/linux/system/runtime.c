@@ -136,7 +136,7 @@ static struct runtime *load(const struct base *base, const char *name)
 	runtime->fd = openat(base->fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	runtime->claim = openat(runtime->fd, MARK, O_RDONLY | O_CLOEXEC);
 	if (runtime->claim < 0) {
-		runtime_close(runtime);
+		runtime_closep(&runtime);
 		return NULL;
 	}
 	life = read_note(runtime, MARK);
@@ -287,7 +287,7 @@ static struct runtime *make_directory(const struct base *base, const char *stem,
 	}
 }
 
-static int furnish(struct runtime *runtime, struct error *err)
+static int take_possession(struct runtime *runtime, struct error *err)
 {
 	CLEANUP(freep) char *stem = xasprintf("rocelab-%s", runtime->name);
 	CLEANUP(freep) char *note = runtime_path(runtime, "fabric-namespace");
@@ -319,7 +319,7 @@ struct runtime *runtime_create(const char *lab_name, enum runtime_life life, str
 	if (base.fd < 0 || sweep_locked(&base, err) < 0)
 		return NULL;
 	runtime = make_directory(&base, name, life, err);
-	if (runtime && furnish(runtime, err)) {
+	if (runtime && take_possession(runtime, err)) {
 		remove_locked(runtime, &(struct error){ 0 });
 		runtime_closep(&runtime);
 	}
@@ -387,8 +387,10 @@ struct runtime *runtime_open(const char *name, struct error *err)
 	return runtime;
 }
 
-void runtime_close(struct runtime *runtime)
+void runtime_closep(struct runtime **handle)
 {
+	struct runtime *runtime = *handle;
+
 	if (!runtime)
 		return;
 	closep(&runtime->fd);
@@ -399,12 +401,7 @@ void runtime_close(struct runtime *runtime)
 	free(runtime->fabric_namespace);
 	free(runtime->pins);
 	free(runtime);
-}
-
-void runtime_closep(struct runtime **runtime)
-{
-	runtime_close(*runtime);
-	*runtime = NULL;
+	*handle = NULL;
 }
 
 const char *runtime_name(const struct runtime *runtime)

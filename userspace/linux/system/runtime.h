@@ -18,8 +18,7 @@ enum runtime_life {
 	RUNTIME_TRANSIENT,
 	/* Stays until `down`, with or without an agent. A name in use is refused. */
 	RUNTIME_PERSISTENT,
-	/* Likewise, but it is all in this process's memory: it has no namespace, and dies with it.
-	 */
+	/* Likewise, but it has no namespace, and dies with this process, which holds it all. */
 	RUNTIME_OFFLINE,
 };
 
@@ -28,7 +27,6 @@ struct runtime *runtime_create(const char *lab_name, enum runtime_life life, str
 /* Finds an existing lab. With NULL there must be exactly one. */
 struct runtime *runtime_open(const char *name, struct error *err);
 /* Forgets the handle and leaves the lab. */
-void runtime_close(struct runtime *runtime);
 void runtime_closep(struct runtime **runtime);
 /* Removes everything that belongs to the lab. The handle still needs closing. */
 int runtime_remove(struct runtime *runtime, struct error *err);

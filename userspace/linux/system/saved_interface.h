@@ -24,8 +24,7 @@ struct saved_interface {
 /* Records the interfaces, which are of the present network namespace. */
 int saved_interfaces_write(const char *directory, const struct saved_interface *all_saved,
 			   u32 count, struct error *err);
-/* A descriptor of the namespace of a lab's attached interfaces, or -1 if it has none or that has
- * gone. */
+/* A descriptor of the namespace of a lab's attached interfaces, or -1 if there is none by now. */
 int saved_interfaces_namespace(const char *directory);
 /* Puts every interface that still exists back as it was. */
 int saved_interfaces_restore(const char *directory, struct error *err);

@@ -112,8 +112,7 @@ int xdp_remove(u32 ifindex, u32 map_id, u32 program_id)
 	for (struct xdp_program *one = NULL; all && (one = next_program(all, one));) {
 		if (is_ours(xdp_program__fd(one), map_id, program_id))
 			return xdp_program__detach(one, (int)ifindex, XDP_MODE_NATIVE, 0) ? -1 : 0;
-		/* Its pins are out of sight, as under `ip netns exec`, and ours may be among them.
-		 */
+		/* Its pins are out of sight, as under `ip netns exec`, and one may be ours. */
 		if (map_id && !strcmp(xdp_program__name(one), "xdp_dispatcher")) {
 			errno = ENOENT;
 			return -1;

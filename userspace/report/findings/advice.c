@@ -11,10 +11,10 @@
 /* Advice on a finding that cost less than this share of the gravest would be beside the point. */
 #define RELEVANT_SHARE 0.25
 
-/* Whether a block gives the dotted key, or gives a word such as `off` for a block on its way. */
-static bool gives(const struct doc_node *block, const char *key)
+/* Whether a block gives the assignment's key, or a word such as `off` for a block on its way. */
+static bool gives(const struct doc_node *block, const char *assignment)
 {
-	CLEANUP(freep) char *path = xasprintf("%s", key);
+	CLEANUP(freep) char *path = xasprintf("%.*s", (int)strcspn(assignment, "="), assignment);
 	char *rest = path;
 	const char *step;
 
@@ -26,46 +26,36 @@ static bool gives(const struct doc_node *block, const char *key)
 	return block;
 }
 
-static void set_overrides(struct advice *advice, const char *section, const char *key,
-			  const char *value)
+static void set_overrides(struct advice *advice, const char *section, const char *assignment)
 {
 	const struct doc *doc = advice->inquiry->agent->first_lab->doc;
 	const struct doc_node *blocks = node_get(doc->root, section);
 
 	for (u32 i = 0; blocks && i < blocks->count; i++)
-		if (gives(blocks->entries[i].value, key))
+		if (gives(blocks->entries[i].value, assignment))
 			json_array_append_new(advice->settings,
-					      json_sprintf("%s.%s.%s=%s", section,
-							   blocks->entries[i].key->text, key,
-							   value));
+					      json_sprintf("%s.%s.%s", section,
+							   blocks->entries[i].key->text,
+							   assignment));
 }
 
-void advice_set_nics(struct advice *advice, const char *key, const char *format, ...)
+void advice_set(struct advice *advice, const char *format, ...)
 {
-	CLEANUP(freep) char *path = xasprintf("nic.%s", key);
-	json_auto_t *value = NULL;
+	const char *assignment;
 	va_list arguments;
+	json_t *setting;
 
 	va_start(arguments, format);
-	value = json_vsprintf(format, arguments);
+	setting = json_vsprintf(format, arguments);
 	va_end(arguments);
-	json_array_append_new(advice->settings,
-			      json_sprintf("%s=%s", path, json_string_value(value)));
-	set_overrides(advice, "hosts", path, json_string_value(value));
-}
-
-void advice_set_switches(struct advice *advice, const char *key, const char *format, ...)
-{
-	json_auto_t *value = NULL;
-	va_list arguments;
-
-	va_start(arguments, format);
-	value = json_vsprintf(format, arguments);
-	va_end(arguments);
-	json_array_append_new(advice->settings,
-			      json_sprintf("switch.%s=%s", key, json_string_value(value)));
-	set_overrides(advice, "switches", key, json_string_value(value));
-	set_overrides(advice, "ports", key, json_string_value(value));
+	json_array_append_new(advice->settings, setting);
+	assignment = json_string_value(setting);
+	if (!strncmp(assignment, "nic.", strlen("nic.")))
+		set_overrides(advice, "hosts", assignment);
+	if (!strncmp(assignment, "switch.", strlen("switch."))) {
+		set_overrides(advice, "switches", assignment + strlen("switch."));
+		set_overrides(advice, "ports", assignment + strlen("switch."));
+	}
 }
 
 /* By the key's last word, which errs towards silence. */

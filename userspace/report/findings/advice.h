@@ -15,16 +15,12 @@ struct advice {
 /* Appends the suggestion of the gravest finding that has one. The findings are in order. */
 void advise(struct inquiry *inquiry);
 
-/* These set a key for all NICs or switches, and wherever the lab overrides it. */
-void advice_set_nics(struct advice *advice, const char *key, const char *format, ...)
-	PRINTF_LIKE(3);
-void advice_set_switches(struct advice *advice, const char *key, const char *format, ...)
-	PRINTF_LIKE(3);
+/* Adds KEY=VALUE, and repeats a key of all NICs or switches wherever the lab overrides it. */
+void advice_set(struct advice *advice, const char *format, ...) PRINTF_LIKE(2);
 
 remedy remedy_watchdog, remedy_failure, remedy_link, remedy_headroom, remedy_obeying, remedy_quanta,
 	remedy_lossy_drops, remedy_reordering, remedy_short_timeout, remedy_spraying, remedy_ecn,
 	remedy_recovery, remedy_window, remedy_credits;
 
-/* When the link's latest outage ends, by the lab's events if the run did not see it; or NEVER_PS.
- */
+/* When the link's latest outage ends, if need be by the lab's later events; or NEVER_PS. */
 u64 fault_mended_ps(const struct inquiry *inquiry, const struct link_fault *fault);

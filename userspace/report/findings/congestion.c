@@ -85,10 +85,9 @@ static int heaviest_first(const void *left, const void *right)
 
 static void describe_host_root(struct inquiry *inquiry, struct place place)
 {
-	const char *host = inquiry->lab->nodes[inquiry->lab->ports[place.port].node].name;
+	const char *host = inquiry_node_name(inquiry, place.port);
 	const struct dp_group *group = inquiry_group(inquiry, place);
-	const struct nic_settings *nic =
-		&inquiry->lab->nodes[inquiry->lab->ports[place.port].node].nic;
+	const struct nic_settings *nic = &inquiry_node(inquiry, place.port)->nic;
 	bool storm = group->tx_pfc_frames && !group->xoffs;
 	json_t *finding = finding_at(inquiry, "root_congestion", place);
 
@@ -114,7 +113,7 @@ static void describe_host_root(struct inquiry *inquiry, struct place place)
 
 static void describe_switch_root(struct inquiry *inquiry, struct place place)
 {
-	const char *towards = inquiry->lab->nodes[lab_peer_node(inquiry->lab, place.port)].name;
+	const char *towards = inquiry_peer_name(inquiry, place.port);
 	const struct queue_evidence *evidence = inquiry_evidence(inquiry, place);
 	const struct dp_queue *queue = inquiry_queue(inquiry, place);
 	json_t *finding = finding_at(inquiry, "root_congestion", place);
@@ -249,8 +248,7 @@ static u32 rank_roots(const struct inquiry *inquiry, struct candidate **roots,
 {
 	u32 count = 0, notable = 0;
 
-	for (u32 index = 0; index < inquiry->lab->port_count * PRIORITIES; index++) {
-		struct place place = { index / PRIORITIES, index % PRIORITIES };
+	FOR_EACH_PLACE(place, inquiry) {
 		double weight = measure(inquiry, place);
 
 		if (weight > 0)

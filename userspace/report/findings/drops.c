@@ -146,8 +146,7 @@ void explain_trimming(struct inquiry *inquiry)
 		return;
 	queue = inquiry_queue(inquiry, place);
 	finding = finding_at(inquiry, "trimming", place);
-	json_set_text(finding, "towards",
-		      inquiry_node_name(inquiry, inquiry->lab->ports[place.port].peer));
+	json_set_text(finding, "towards", inquiry_peer_name(inquiry, place.port));
 	json_set_count(finding, "trimmed", queue->trimmed);
 	finding_say(
 		finding,
@@ -174,16 +173,14 @@ void explain_lossy_drops(struct inquiry *inquiry)
 	if (!inquiry_find(inquiry, lossy_drops, &place))
 		return;
 	drops = (u64)lossy_drops(inquiry, place);
-	for (u32 index = 0; index < inquiry->lab->port_count * PRIORITIES; index++) {
-		u64 here = (u64)lossy_drops(
-			inquiry, (struct place){ index / PRIORITIES, index % PRIORITIES });
+	FOR_EACH_PLACE(at, inquiry) {
+		u64 here = (u64)lossy_drops(inquiry, at);
 
 		all_drops += here;
 		others += here > 0;
 	}
 	finding = finding_at(inquiry, "lossy_drops", place);
-	json_set_text(finding, "towards",
-		      inquiry_node_name(inquiry, inquiry->lab->ports[place.port].peer));
+	json_set_text(finding, "towards", inquiry_peer_name(inquiry, place.port));
 	json_set_count(finding, "drops", drops);
 	json_set_count(finding, "others", --others);
 	finding_say(finding, "%s, towards %s, dropped %llu frame%s of priority %u",
@@ -193,8 +190,8 @@ void explain_lossy_drops(struct inquiry *inquiry)
 	if (others)
 		finding_say(finding, " %llu other queue%s dropped %llu more.", others,
 			    plural(others), all_drops - drops);
-	finding_stands(inquiry,
-		       STANDING_SLIGHT); /* unless the cost is theirs, and not the trims' */
+	/* Unless the cost is theirs, and not the trims'. */
+	finding_stands(inquiry, STANDING_SLIGHT);
 	if (mostly_trims(inquiry))
 		return;
 	finding_say_resends(finding, &cost);

@@ -239,8 +239,7 @@ static u32 emptier(const struct window *window, const struct queue_evidence *que
 		       : spare;
 }
 
-/* The emptiest other port of the route; or, on the way down, into the same switch from this tier.
- */
+/* The emptiest other port of the route; or, on the way down, from this tier to the same switch. */
 static u32 find_spare(const struct window *window, const struct queue_evidence *queues, u32 port)
 {
 	const struct lab *lab = window->lab;

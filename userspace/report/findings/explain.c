@@ -108,15 +108,12 @@ bool inquiry_find(const struct inquiry *inquiry,
 {
 	double highest = 0;
 
-	for (u32 port = 0; port < inquiry->lab->port_count; port++) {
-		for (u32 priority = 0; priority < PRIORITIES; priority++) {
-			struct place place = { port, priority };
-			double value = measure(inquiry, place);
+	FOR_EACH_PLACE(place, inquiry) {
+		double value = measure(inquiry, place);
 
-			if (value > highest) {
-				highest = value;
-				*best = place;
-			}
+		if (value > highest) {
+			highest = value;
+			*best = place;
 		}
 	}
 	return highest > 0;

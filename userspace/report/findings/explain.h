@@ -3,11 +3,16 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text.h"
 #include "report/findings/evidence.h"
 
 struct place {
 	u32 port, priority;
 };
+
+#define FOR_EACH_PLACE(at, inquiry)                                                                \
+	for (struct place at = { 0 }; at.port < (inquiry)->lab->port_count;                        \
+	     at.priority = (at.priority + 1) % PRIORITIES, at.port += !at.priority)
 
 /* A cost below this share of the time in which any flow was busy is slight. */
 #define SLIGHT_SHARE 0.01
@@ -102,9 +107,19 @@ static inline u64 inquiry_total(const struct inquiry *inquiry, const char *key)
 	return json_get_count(json_object_get(inquiry->result, "totals"), key);
 }
 
+static inline const struct lab_node *inquiry_node(const struct inquiry *inquiry, u32 port)
+{
+	return &inquiry->lab->nodes[inquiry->lab->ports[port].node];
+}
+
 static inline const char *inquiry_node_name(const struct inquiry *inquiry, u32 port)
 {
-	return inquiry->lab->nodes[inquiry->lab->ports[port].node].name;
+	return inquiry_node(inquiry, port)->name;
+}
+
+static inline const char *inquiry_peer_name(const struct inquiry *inquiry, u32 port)
+{
+	return inquiry_node_name(inquiry, inquiry->lab->ports[port].peer);
 }
 
 static inline const char *inquiry_port_name(const struct inquiry *inquiry, u32 port)
@@ -142,9 +157,4 @@ static inline bool any_sender_reacts(const struct lab *lab)
 		if (nic_heeds_marks(&lab->nodes[host].nic))
 			return true;
 	return false;
-}
-
-static inline const char *plural(u64 count)
-{
-	return count == 1 ? "" : "s";
 }

@@ -188,7 +188,7 @@ void explain_failure(struct inquiry *inquiry)
 	finding_offers(inquiry, remedy_failure);
 	json_set_text(finding, "from", nodes[failure->hosts.from].name);
 	json_set_text(finding, "to", nodes[failure->hosts.to].name);
-	json_object_set_new(finding, "traffic", json_string(failure->workload_name) ?: json_null());
+	json_set_text_or_null(finding, "traffic", failure->workload_name);
 	json_set_count(finding, "failed_ns", failure->at_ps / PS_PER_NS);
 	json_set_count(finding, "allowed_ns", allowed_ps / PS_PER_NS);
 	json_set_count(finding, "others", others);

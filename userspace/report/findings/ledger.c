@@ -293,8 +293,7 @@ static void charge_host_time(struct entry *entry, u64 payload_bytes)
 	else if (!payload_bytes || payload_bytes > (u64)messages * nic->inline_bytes)
 		each_ps += (double)nic->fetch_ps;
 	account->posting_ps += messages * each_ps;
-	/* Messages overlap, so posting costs nothing while the port sends or waits for another
-	 * limit. */
+	/* Messages overlap, so posting is free while the port sends or waits for another limit. */
 	if (!entry->passage.queues[entry->qp->port].window.paused_ps && !account->throttled &&
 	    !host_limit(entry, false))
 		account->posting_ps -= spend(
@@ -338,8 +337,7 @@ static bool is_throttled(const struct entry *entry)
 	       outstanding_packets(entry) >= congestion->window_packets;
 }
 
-/* The time that its way stood idle goes to whatever kept it from sending, and the rest to others.
- */
+/* The time that its way stood idle goes to what kept it from sending, and the rest to others. */
 static void charge_delay(struct entry *entry, const struct hindrance *found,
 			 const struct sound_path *sound)
 {
@@ -370,12 +368,11 @@ static void charge_delay(struct entry *entry, const struct hindrance *found,
 		spend(entry, (struct cause){ COST_WINDOW, qp->port }, idle_ps);
 	if (queue.port == LAB_NONE) {
 		queue = passage_bottleneck(&entry->passage, passage_busiest(&entry->passage));
+		/* It had nobody to take turns with, and waited for its own round trips. */
 		if (!queue.reason.kind && entry->passage.queues[queue.port].window.flows < 2)
-			return; /* it had nobody to take turns with, and waited for its own round
-				   trips */
+			return;
 	}
-	/* The QPs of one job share their NIC by design: that time is the job's own bytes leaving.
-	 */
+	/* A job's QPs share their NIC by design: that time is the job's own bytes leaving. */
 	if (queue.port == qp->port && !queue.reason.kind &&
 	    entry->passage.queues[qp->port].window.job)
 		queue.port = LAB_NONE;

@@ -7,7 +7,6 @@
 
 #include "base/memory.h"
 
-#define UNREACHED 0xff
 #define TIERS (TIER_SCALE_UP + 1)
 
 static u32 tier_pair(const struct lab *lab, const struct lab_link *link)
@@ -40,12 +39,11 @@ static u64 usual_speed_bps(const struct lab *lab, u32 pair)
 	return speeds[count / 2];
 }
 
-/* Over all links, up or down. Hosts forward nothing. */
-static u8 *hops_from(const struct lab *lab, u32 start)
+u8 *hops_from(const struct lab *lab, u32 start, bool start_sends)
 {
 	CLEANUP(freep) u32 *queue = xcalloc(lab->node_count, sizeof(*queue));
 	u8 *hops = memset(xcalloc(lab->node_count, 1), UNREACHED, lab->node_count);
-	u32 count = !lab_is_host(lab, start);
+	u32 count = start_sends || !lab_is_host(lab, start);
 
 	hops[start] = 0;
 	queue[0] = start;
@@ -100,7 +98,7 @@ static void note_state(struct link_history *history, const struct lab *lab,
 		return;
 	history->mapped[history->mapped_count++] = fault - history->faults;
 	for (int end = 0; end < 2; end++)
-		fault->hops_from[end] = hops_from(lab, lab->ports[link->ports[end]].node);
+		fault->hops_from[end] = hops_from(lab, lab->ports[link->ports[end]].node, false);
 }
 
 void links_note(struct link_history *history, const struct lab *lab, u64 now_ps)

@@ -30,6 +30,14 @@ struct link_history {
 	u32 mapped[MAPPED_FAULTS], mapped_count; /* the first faults that were outages */
 };
 
+#define UNREACHED 0xff
+
+/*
+ * By node, the fewest links from `start`, be they up or down; to be freed. Hosts forward nothing,
+ * so from a host no link is taken unless it is the sender.
+ */
+u8 *hops_from(const struct lab *lab, u32 start, bool start_sends);
+
 void links_start(struct link_history *history, const struct lab *lab);
 /* Takes in the settings that hold from now on. */
 void links_note(struct link_history *history, const struct lab *lab, u64 now_ps);

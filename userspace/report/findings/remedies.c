@@ -72,7 +72,7 @@ void remedy_watchdog(struct advice *advice)
 	     queue_paused_ps(inquiry->tables, inquiry->lab->ports[advice->finding->place.port].peer,
 			     advice->finding->place.priority) < 4 * detection_ps))
 		return;
-	advice_set_switches(advice, "watchdog.detection", "%lluus", detection_ps / PS_PER_US);
+	advice_set(advice, "switch.watchdog.detection=%lluus", detection_ps / PS_PER_US);
 	because(advice, "totals.paused_ns",
 		"the watchdog drops the frames of a queue that stays paused, to free the rest");
 }
@@ -91,7 +91,7 @@ static u64 outage_ps(const struct inquiry *inquiry, const struct link_fault *fau
 
 static void lengthen_timeout(struct advice *advice, u64 timeout_ps)
 {
-	advice_set_nics(advice, "timeout", "%lluus", whole_us((double)timeout_ps));
+	advice_set(advice, "nic.timeout=%lluus", whole_us((double)timeout_ps));
 }
 
 static bool some_host_is_stuck(const struct lab *lab)
@@ -139,7 +139,7 @@ static bool resend_early(struct advice *advice, u64 silence_ps)
 	    4 * fmax(wait_ps, (double)silence_ps) > (double)nic->timeout_ps ||
 	    field(advice, "cost_ns") * PS_PER_NS < nic->timeout_ps / 2)
 		return false;
-	advice_set_nics(advice, "early_resend", "%lluus", whole_us(wait_ps));
+	advice_set(advice, "nic.early_resend=%lluus", whole_us(wait_ps));
 	because(advice, pace_figure(advice),
 		"senders then find out about a loss long before their timeout");
 	return true;
@@ -156,13 +156,11 @@ static void mend_link(struct advice *advice, const struct link_fault *fault)
 	if (field(advice, "others") || fault->outages || !costs_share(advice, 0.1))
 		return;
 	if (link->speed_bps < speed_bps)
-		json_array_append_new(advice->settings, json_sprintf("links.%s.speed=%s", port,
-								     spell_rate(speed_bps).text));
+		advice_set(advice, "links.%s.speed=%s", port, spell_rate(speed_bps).text);
 	if (link->loss)
-		json_array_append_new(advice->settings, json_sprintf("links.%s.loss=0", port));
+		advice_set(advice, "links.%s.loss=0", port);
 	if (link->corruption)
-		json_array_append_new(advice->settings,
-				      json_sprintf("links.%s.corruption=0", port));
+		advice_set(advice, "links.%s.corruption=0", port);
 	because(advice, pace_figure(advice), "it shows what repairing that link would gain");
 }
 
@@ -183,7 +181,7 @@ void remedy_link(struct advice *advice)
 
 void remedy_headroom(struct advice *advice)
 {
-	advice_set_switches(advice, "buffer.headroom", "auto");
+	advice_set(advice, "switch.buffer.headroom=auto");
 	because(advice, "totals.drops",
 		"it makes room for all that is in flight when a pause is sent");
 }
@@ -198,7 +196,7 @@ void remedy_quanta(struct advice *advice)
 			least = max_u64(least, pause_least_quanta(lab, port));
 	if (least > LONGEST_QUANTA)
 		return;
-	advice_set_switches(advice, "pfc.quanta", "%llu", least);
+	advice_set(advice, "switch.pfc.quanta=%llu", least);
 	because(advice, "totals.drops", "each pause then lasts until the next one comes");
 }
 
@@ -221,8 +219,7 @@ static u32 lossless_at(const struct advice *advice)
 
 void remedy_obeying(struct advice *advice)
 {
-	advice_set_nics(advice, "pfc.priorities", "[%s]",
-			spell_priorities(lossless_at(advice)).text);
+	advice_set(advice, "nic.pfc.priorities=[%s]", spell_priorities(lossless_at(advice)).text);
 	because(advice, "totals.drops",
 		"a class is lossless only if its senders stop when they are asked to");
 }
@@ -237,15 +234,15 @@ void remedy_lossy_drops(struct advice *advice)
 	    0)
 		return;
 	if (total(advice, "roce_in_lossy_class") && field(advice, "resent_packets")) {
-		advice_set_switches(advice, "pfc.priorities", "[%s]",
-				    spell_priorities(lossless_at(advice) | BIT(at.priority)).text);
+		advice_set(advice, "switch.pfc.priorities=[%s]",
+			   spell_priorities(lossless_at(advice) | BIT(at.priority)).text);
 		because(advice, "totals.drops",
 			lossless_at(advice)
 				? "the drops were in a class that PFC does not protect; or give "
 				  "RoCE the DSCP of the class that it does"
 				: "PFC pauses the senders instead of dropping their frames");
 	} else if (pool->peak_bytes < pool->size_bytes / 4 * 3) {
-		advice_set_switches(advice, "buffer.lossy.alpha", "8");
+		advice_set(advice, "switch.buffer.lossy.alpha=8");
 		because(advice, "totals.drops",
 			"the queue dropped frames while the shared buffer still had room");
 	}
@@ -263,16 +260,16 @@ void remedy_reordering(struct advice *advice)
 					   (double)nic->reorder_timeout_ps);
 
 	if (!can_tolerate(advice)) {
-		advice_set_switches(advice, "load_balancing.mode", "ecmp");
+		advice_set(advice, "switch.load_balancing.mode=ecmp");
 		because(advice, "totals.retransmitted_packets",
 			"these receivers need their packets in order, which one path keeps them "
 			"in");
 	} else if (nic->tolerate_reordering) {
-		advice_set_nics(advice, "reorder_timeout", "%lluus", whole_us(wait_ps));
+		advice_set(advice, "nic.reorder_timeout=%lluus", whole_us(wait_ps));
 		because(advice, "totals.retransmitted_packets",
 			"receivers then wait for a packet that is only late");
 	} else {
-		advice_set_nics(advice, "reordering", "tolerate");
+		advice_set(advice, "nic.reordering=tolerate");
 		because(advice, "totals.retransmitted_packets",
 			"receivers then take packets out of order");
 	}
@@ -284,7 +281,7 @@ void remedy_short_timeout(struct advice *advice)
 	double wait_ps = SAFE_TRIPS * advice->inquiry->evidence->ledger.longest_trip_ps;
 
 	if (nic->early_resend_ps)
-		advice_set_nics(advice, "early_resend", "off");
+		advice_set(advice, "nic.early_resend=off");
 	if (!nic->early_resend_ps || wait_ps > (double)nic->timeout_ps)
 		lengthen_timeout(advice, (u64)fmax(wait_ps, 16.0 * (double)nic->timeout_ps));
 	because(advice, "totals.timeouts", "senders then wait out the queues and pauses");
@@ -295,8 +292,8 @@ void remedy_spraying(struct advice *advice)
 	if (!can_tolerate(advice) || !costs_share(advice, 0.1) ||
 	    advice->inquiry->evidence->links.fault_count)
 		return;
-	advice_set_switches(advice, "load_balancing.mode", "spray");
-	advice_set_nics(advice, "reordering", "tolerate");
+	advice_set(advice, "switch.load_balancing.mode=spray");
+	advice_set(advice, "nic.reordering=tolerate");
 	because(advice, pace_figure(advice),
 		"every flow then uses every path, and receivers take packets out of order");
 }
@@ -332,14 +329,14 @@ void remedy_ecn(struct advice *advice)
 	    overshoot_bytes(advice) > (double)peak_bytes / 3 || (reacts && !late))
 		return;
 	if (reacts || !queue->marked) {
-		advice_set_switches(advice, "ecn.kmin", "%lluKB", kmin_kb);
-		advice_set_switches(advice, "ecn.kmax", "%lluKB", kmax_kb);
+		advice_set(advice, "switch.ecn.kmin=%lluKB", kmin_kb);
+		advice_set(advice, "switch.ecn.kmax=%lluKB", kmax_kb);
 	}
 	if (!reacts)
-		advice_set_nics(advice, "dcqcn", "on");
+		advice_set(advice, "nic.dcqcn=on");
 	if (!reacts &&
 	    node_get(node_get(advice->inquiry->lab->doc->root, "nic"), "congestion_control"))
-		advice_set_nics(advice, "congestion_control", "dcqcn");
+		advice_set(advice, "nic.congestion_control=dcqcn");
 	because(advice, "totals.paused_ns",
 		queue->marked && reacts
 			? "earlier marks slow the senders before PFC has to stop them, though the "
@@ -362,9 +359,9 @@ void remedy_recovery(struct advice *advice)
 	    step_mbps * 1000000 < 4 * nic->dcqcn.rpg_ai_rate_bps || !costs_share(advice, 0.2))
 		return;
 	if (period_us * PS_PER_US * 2 < nic->dcqcn.rpg_time_reset_ps)
-		advice_set_nics(advice, "dcqcn.rpg_time_reset", "%lluus", period_us);
-	advice_set_nics(advice, "dcqcn.rpg_ai_rate", "%lluMbps", step_mbps);
-	advice_set_nics(advice, "dcqcn.rpg_hai_rate", "%lluMbps", 5 * step_mbps);
+		advice_set(advice, "nic.dcqcn.rpg_time_reset=%lluus", period_us);
+	advice_set(advice, "nic.dcqcn.rpg_ai_rate=%lluMbps", step_mbps);
+	advice_set(advice, "nic.dcqcn.rpg_hai_rate=%lluMbps", 5 * step_mbps);
 	because(advice, pace_figure(advice),
 		"senders then win their rate back sooner, at the price of longer queues");
 }
@@ -388,7 +385,7 @@ void remedy_window(struct advice *advice)
 	    total(advice, "roce_in_lossy_class") || total(advice, "drops") ||
 	    total(advice, "retransmitted_packets"))
 		return;
-	advice_set_nics(advice, "window", "%llu", packets);
+	advice_set(advice, "nic.window=%llu", packets);
 	because(advice, pace_figure(advice), "that many packets fill the round trip");
 }
 
@@ -396,7 +393,7 @@ void remedy_credits(struct advice *advice)
 {
 	const struct lab *lab = advice->inquiry->lab;
 
-	advice_set_switches(advice, "credits.buffer", "%lluKiB",
-			    (u64)(2 * pipe_bytes(advice) + 4 * lab->max_frame_bytes) / 1024 + 1);
+	advice_set(advice, "switch.credits.buffer=%lluKiB",
+		   (u64)(2 * pipe_bytes(advice) + 4 * lab->max_frame_bytes) / 1024 + 1);
 	because(advice, pace_figure(advice), "the credits then last for the round trip");
 }

@@ -3,8 +3,7 @@
 #include "base/units.h"
 #include "report/findings/advice.h"
 
-/* Congestion control always leaves a link a little idle, and senders are often limited by design.
- */
+/* Congestion control always leaves a link a little idle, and limits are often by design. */
 #define NOTABLE_SHARE 0.1
 #define FAR_SLOWER 2
 
@@ -20,7 +19,7 @@ static json_t *finding_of_flow(struct inquiry *inquiry, const char *kind, struct
 
 static const struct nic_settings *nic_of(const struct inquiry *inquiry, u32 port)
 {
-	return &inquiry->lab->nodes[inquiry->lab->ports[port].node].nic;
+	return &inquiry_node(inquiry, port)->nic;
 }
 
 static u64 path_changes(const struct inquiry *inquiry, const struct lab_node *node)
@@ -47,7 +46,7 @@ static void say_who_reordered(const struct inquiry *inquiry, json_t *finding)
 			mover = &lab->nodes[node];
 		}
 	}
-	json_object_set_new(finding, "switch", mover ? json_string(mover->name) : json_null());
+	json_set_text_or_null(finding, "switch", mover ? mover->name : NULL);
 	if (mover)
 		finding_say(finding, "Load balancing %s, at %s above all, and ",
 			    mover->sw.balancing.mode == BALANCE_SPRAY ? "sprayed packets over paths"
@@ -155,12 +154,12 @@ void explain_slow_recovery(struct inquiry *inquiry)
 		return;
 	finding = finding_at(inquiry, "slow_recovery", place);
 	json_set_count(finding, "cnps", inquiry_total(inquiry, "cnps"));
-	finding_say(finding,
-		    "Senders stayed throttled while their links stood idle: after %s %s, "
-		    "congestion control cut "
-		    "their rates further than it needed to, and raised them slowly.",
-		    stray_cnps ? "CNPs for the way through" : "congestion at",
-		    inquiry_port_name(inquiry, place.port));
+	finding_say(
+		finding,
+		"Senders stayed throttled while their links stood idle: after %s %s, congestion "
+		"control cut their rates further than it needed to, and raised them slowly.",
+		stray_cnps ? "CNPs for the way through" : "congestion at",
+		inquiry_port_name(inquiry, place.port));
 	if (inquiry_reaches(inquiry, cost.explained_ps, SLIGHT_SHARE))
 		finding_say(
 			finding,
@@ -276,15 +275,13 @@ static double sharing_at_host(const struct inquiry *inquiry, struct place place)
 
 static void explain_fan_out(struct inquiry *inquiry)
 {
-	const struct lab *lab = inquiry->agent->first_lab;
 	struct place place;
 	double sharing_ps = 0;
 
 	if (!inquiry_find(inquiry, sharing_at_host, &place))
 		return;
-	for (u32 index = 0; index < lab->port_count * PRIORITIES; index++)
-		sharing_ps += sharing_at_host(
-			inquiry, (struct place){ index / PRIORITIES, index % PRIORITIES });
+	FOR_EACH_PLACE(at, inquiry)
+		sharing_ps += sharing_at_host(inquiry, at);
 	if (!is_notable(inquiry, sharing_ps))
 		return;
 	finding_say(limit_at(inquiry, "shared_link", place),

@@ -248,8 +248,7 @@ void sampler_take_report(struct sampler *sampler, const struct fabric *fabric,
 			 const struct lab *lab, const struct report *report)
 {
 	if (report->kind == REPORT_COMPLETED || report->kind == REPORT_FAILED)
-		senders_count(sampler->senders, fabric->tables, lab, report->qp,
-			      &tables_qp(fabric->tables, report->qp)->counters);
+		senders_count(sampler->senders, fabric->tables, lab, report->qp);
 }
 
 void sampler_merge_pairs(struct sampler *sampler)

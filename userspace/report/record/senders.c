@@ -79,16 +79,15 @@ static struct pair_tally *tally_of(struct senders *senders, const struct lab *la
 }
 
 /* Senders that were slowed or paused tell most; among the rest, those that sent most. */
-static double score_of(const struct dp_tables *tables, const struct dp_qp *qp,
-		       const struct qp_counters *counters)
+static double score_of(const struct dp_tables *tables, const struct dp_qp *qp)
 {
-	return counters->cnps +
+	return qp->counters.cnps +
 	       (double)queue_paused_ps(tables, qp->port, qp->priority) / PS_PER_US +
-	       (double)counters->sent_bytes / 1e9;
+	       (double)qp->counters.sent_bytes / 1e9;
 }
 
 void senders_count(struct senders *senders, const struct dp_tables *tables, const struct lab *lab,
-		   u32 slot, const struct qp_counters *counters)
+		   u32 slot)
 {
 	const struct dp_qp *qp = tables_qp(tables, slot);
 	struct qp_memory *memory = &senders->qps[slot];
@@ -96,16 +95,16 @@ void senders_count(struct senders *senders, const struct dp_tables *tables, cons
 
 	if (memory->identity != qp_identity(qp))
 		*memory = (struct qp_memory){ qp_identity(qp) };
-	if (counters->sent_bytes == memory->sent_bytes && counters->cnps == memory->cnps)
+	if (qp->counters.sent_bytes == memory->sent_bytes && qp->counters.cnps == memory->cnps)
 		return;
 	tally = tally_of(senders, lab, qp);
 	if (tally) {
-		tally->sent_bytes += counters->sent_bytes - memory->sent_bytes;
-		tally->cnps += counters->cnps - memory->cnps;
-		tally->score = fmax(tally->score, score_of(tables, qp, counters));
+		tally->sent_bytes += qp->counters.sent_bytes - memory->sent_bytes;
+		tally->cnps += qp->counters.cnps - memory->cnps;
+		tally->score = fmax(tally->score, score_of(tables, qp));
 	}
-	memory->sent_bytes = counters->sent_bytes;
-	memory->cnps = counters->cnps;
+	memory->sent_bytes = qp->counters.sent_bytes;
+	memory->cnps = qp->counters.cnps;
 }
 
 static void note_limiter(struct pair_tally *tally, const struct dp_tables *tables,
@@ -131,7 +130,7 @@ u64 senders_sample(struct senders *senders, const struct dp_tables *tables, cons
 		struct pair_tally *tally = qp_is_busy(qp) ? tally_of(senders, lab, qp) : NULL;
 
 		*priorities |= BIT(qp->priority);
-		senders_count(senders, tables, lab, slot, &qp->counters);
+		senders_count(senders, tables, lab, slot);
 		if (tally)
 			note_limiter(tally, tables, lab, qp);
 	}

@@ -116,8 +116,7 @@ static void print_skipped(const json_t *skipped, FILE *out)
 	fprintf(out, "--fast extrapolated %.1f%% of the network's payload, counters included:",
 		100 * json_get_real(skipped, "skipped_share"));
 	if (json_get_count(skipped, "steady_stretches"))
-		fprintf(out, " %s in steady stretches%s",
-			format_time(json_get_count(skipped, "steady_ns") * PS_PER_NS).text,
+		fprintf(out, " %s in steady stretches%s", time_of(skipped, "steady_ns").text,
 			repeated ? ", and" : "");
 	if (repeated)
 		fprintf(out, " %llu of %llu calls and iterations", repeated,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "base/text.h"
 #include "report/results/counters.h"
 #include "report/results/summary_parts.h"
 
@@ -178,7 +179,7 @@ static void print_drop_reason(const json_t *drops, enum drop_reason reason, FILE
 	}
 	if (sites > MOST_DROP_SITES)
 		fprintf(out, "                and at %llu more place%s\n", sites - MOST_DROP_SITES,
-			sites - MOST_DROP_SITES > 1 ? "s" : "");
+			plural(sites - MOST_DROP_SITES));
 	if (reason == DROP_QUEUE_LIMIT)
 		fputs("                (without link.jitter, exact timing can decide which flow "
 		      "loses)\n",
@@ -209,9 +210,8 @@ static void print_count_if_any(const json_t *totals, const char *key, const char
 static void print_routing(const json_t *routing, FILE *out)
 {
 	fprintf(out, "  BGP         %s after %s of wall time, before the clock started\n",
-		json_is_true(json_object_get(routing, "converged"))
-			? "converged"
-			: "settled, but not on all shortest paths,",
+		json_has(routing, "converged") ? "converged"
+					       : "settled, but not on all shortest paths,",
 		time_of(routing, "startup_wall_ns").text);
 	if (!json_get_count(routing, "changes"))
 		return;
@@ -224,9 +224,9 @@ static void print_routing(const json_t *routing, FILE *out)
 			json_get_count(routing, "bfd_lapses"));
 	if (json_get_real(routing, "wall_ratio") > TOLERATED_WALL_RATIO)
 		fprintf(out,
-			"  Warning     FRR lives in wall time, which ran %.3g times as fast as "
-			"fabric "
-			"time,\n              so it seems quicker than it is; use slower links\n",
+			"  Warning     FRR lives in wall time, which ran %.3g times "
+			"as fast as fabric time,\n"
+			"              so it seems quicker than it is; use slower links\n",
 			json_get_real(routing, "wall_ratio"));
 }
 

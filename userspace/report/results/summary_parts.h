@@ -8,6 +8,7 @@
 #include "base/units.h"
 
 void summary_print_traffic(const json_t *result, const json_t *flows, FILE *out);
+void summary_print_step(const json_t *job, FILE *out);
 void summary_print_fabric(const json_t *result, FILE *out);
 void summary_print_programs(const json_t *result, FILE *out);
 
@@ -29,4 +30,8 @@ static inline struct phrase rate_of(const json_t *object, const char *key)
 				     : (struct phrase){ "-" };
 }
 
-void summary_print_step(const json_t *job, FILE *out);
+/* A cell of a table. */
+static inline json_t *count_cell(const json_t *object, const char *key)
+{
+	return json_sprintf("%llu", json_get_count(object, key));
+}

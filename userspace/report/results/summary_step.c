@@ -15,8 +15,7 @@ static void print_parallelism(const json_t *kinds, FILE *out)
 			json_array_append_new(
 				rows,
 				json_pack("[s+soss]", "  ", name, time_of(kind, "exposed_ns").text,
-					  json_sprintf("%llu", json_get_count(kind, "calls")),
-					  bytes_of(kind, "bytes").text,
+					  count_cell(kind, "calls"), bytes_of(kind, "bytes").text,
 					  bytes_of(kind, "network_bytes").text));
 	if (json_array_size(rows) > 1)
 		table_print(rows, 1, out);

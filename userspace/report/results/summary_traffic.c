@@ -17,11 +17,11 @@ static void print_flows(const json_t *flows, FILE *out)
 	size_t i;
 
 	json_array_foreach(flows, i, flow) {
-		json_t *row = json_pack(
-			"[ssssso]", json_get_text(flow, "from"), json_get_text(flow, "to"),
-			bytes_of(flow, "bytes").text, time_of(flow, "fct_ns").text,
-			rate_of(flow, "goodput_bps").text,
-			json_sprintf("%llu", json_get_count(flow, "retransmitted_packets")));
+		json_t *row =
+			json_pack("[ssssso]", json_get_text(flow, "from"),
+				  json_get_text(flow, "to"), bytes_of(flow, "bytes").text,
+				  time_of(flow, "fct_ns").text, rate_of(flow, "goodput_bps").text,
+				  count_cell(flow, "retransmitted_packets"));
 
 		if (json_has(flow, "failure"))
 			json_array_append_new(
@@ -65,9 +65,9 @@ static void print_workload(const json_t *workload, FILE *out)
 		fprintf(out, "  Lost        %.2f%%\n", 100 * json_get_real(workload, "loss_share"));
 }
 
-static json_t *gigabytes_of(const json_t *row, const char *key)
+static json_t *real_cell(const json_t *row, const char *key, double unit)
 {
-	return json_sprintf("%.2f", json_get_real(row, key) / 1e9);
+	return json_sprintf("%.2f", json_get_real(row, key) / unit);
 }
 
 /* The columns of nccl-tests, whose count is of floats, and then what the library chose. */
@@ -86,14 +86,13 @@ static void print_sizes(const json_t *job, FILE *out)
 	json_array_foreach(json_object_get(job, "sizes"), i, size)
 		json_array_append_new(
 			rows,
-			json_pack("[ooooosso]", json_sprintf("%llu", json_get_count(size, "bytes")),
+			json_pack("[ooooosso]", count_cell(size, "bytes"),
 				  json_sprintf("%llu", json_get_count(size, "bytes") / parts / 4),
-				  json_sprintf("%.2f",
-					       json_get_real(size, "iteration_mean_ns") / 1e3),
-				  gigabytes_of(size, "algbw_bytes_per_s"),
-				  gigabytes_of(size, "busbw_bytes_per_s"),
+				  real_cell(size, "iteration_mean_ns", 1e3),
+				  real_cell(size, "algbw_bytes_per_s", 1e9),
+				  real_cell(size, "busbw_bytes_per_s", 1e9),
 				  json_get_text(size, "algorithm"), json_get_text(size, "protocol"),
-				  json_sprintf("%llu", json_get_count(size, "channels"))));
+				  count_cell(size, "channels")));
 	table_print(rows, 0, out);
 }
 
@@ -116,11 +115,6 @@ static void print_job(const json_t *job, FILE *out)
 			json_get_real(job, "busbw_bytes_per_s") / 1e9);
 }
 
-static json_t *slowdown_of(const json_t *bucket, const char *key)
-{
-	return json_sprintf("%.2f", json_get_real(bucket, key));
-}
-
 static void print_slowdown(const json_t *buckets, FILE *out)
 {
 	json_auto_t *rows =
@@ -137,9 +131,8 @@ static void print_slowdown(const json_t *buckets, FILE *out)
 				json_pack(
 					"[s+oooo]", bounded ? "up to " : "above ",
 					bytes_of(bucket, bounded ? "max_bytes" : "min_bytes").text,
-					json_sprintf("%llu", json_get_count(bucket, "count")),
-					slowdown_of(bucket, "p50"), slowdown_of(bucket, "p95"),
-					slowdown_of(bucket, "p99")));
+					count_cell(bucket, "count"), real_cell(bucket, "p50", 1),
+					real_cell(bucket, "p95", 1), real_cell(bucket, "p99", 1)));
 	}
 	if (json_array_size(rows) == 1)
 		return;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "report/web/in_effect.h"
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "lab/keys/spec.h"
 #include "lab/lab.h"
@@ -10,11 +11,9 @@
 
 static void note_value(json_t *found, const char *path, json_t *value)
 {
-	json_t *values = json_object_get(found, path), *known;
+	json_t *values = json_list_at(found, path), *known;
 	size_t i;
 
-	if (!values)
-		json_object_set_new(found, path, values = json_array());
 	json_array_foreach(values, i, known)
 		if (json_equal(known, value))
 			return;

@@ -68,31 +68,28 @@ INLINE u64 pipeline_nic(u32 id, u64 verdict)
 }
 
 /* A port is unusual if it samples, or starts elsewhere than at the plain look-up. */
-INLINE enum stage pipeline_first_stage(const struct dp_port *port)
+INLINE u64 pipeline_unusual(u32 index, u32 id)
 {
 	if (CLOCK->infiniband)
-		return STAGE_LOOK_UP_LID;
-	if (CLOCK->has_tenants)
-		return STAGE_LOOK_UP_TENANT;
-	return port->attachment ? STAGE_ATTACHED : STAGE_LOOK_UP;
+		return lid_look_up(index, id);
+	if (MAY_NEED(tunnels) && CLOCK->has_tenants)
+		return tenant_look_up(index, id);
+	if (MAY_NEED(outside) && port_at(index)->attachment)
+		return attached_receive(index, id);
+	return go_to(STAGE_LOOK_UP, index);
 }
 
 INLINE u64 pipeline_switch(u32 id, u64 verdict)
 {
 	u32 sample = 0;
 
-	if (UNLIKELY(verdict_stage(verdict) == STAGE_SAMPLE)) {
+	if (UNLIKELY(verdict_stage(verdict) == STAGE_UNUSUAL)) {
 		u32 index = verdict_operand(verdict);
 
 		sample = MAY_NEED(samples) && CLOCK->sample_rate ? sample_take(index, id) : 0;
-		verdict = go_to(pipeline_first_stage(port_at(index)), index);
+		verdict = pipeline_unusual(index, id);
 	}
-	if (MAY_NEED(outside))
-		RUN_STAGE(STAGE_ATTACHED, attached_receive);
 	RUN_STAGE(STAGE_LOOK_UP, switch_look_up);
-	RUN_STAGE(STAGE_LOOK_UP_LID, lid_look_up);
-	if (MAY_NEED(tunnels))
-		RUN_STAGE(STAGE_LOOK_UP_TENANT, tenant_look_up);
 	RUN_STAGE(STAGE_CHOOSE_PATH, switch_choose_path);
 	if (UNLIKELY(sample))
 		sample_note_way(sample - 1, verdict);
@@ -114,8 +111,8 @@ INLINE void on_arrival(u32 index)
 	}
 	verdict = port_arrive(index, id);
 	RUN_STAGE(STAGE_CLASSIFY, port_classify);
-	verdict = verdict_stage(verdict) < STAGE_SAMPLE ? pipeline_nic(id, verdict)
-							: pipeline_switch(id, verdict);
+	verdict = verdict_stage(verdict) < STAGE_UNUSUAL ? pipeline_nic(id, verdict)
+							 : pipeline_switch(id, verdict);
 	if (pipeline_egress(id, verdict) == STAGE_GONE && owed_bytes)
 		credit_return(index, priority, owed_bytes);
 }

@@ -129,23 +129,27 @@ INLINE bool tick_chore(void)
 	return MAY_NEED(outside) && take_from_edges();
 }
 
+INLINE void on_ack_overdue(u32 slot, const struct dp_qp *qp)
+{
+	u32 earlier_timeouts = qp->timeouts_in_a_row;
+
+	if (requester_would_probe(qp))
+		requester_probe(slot);
+	else
+		requester_on_timeout(slot);
+	/* A probe or an early resend is no sign of a lost link. */
+	if (qp->links.count && qp->state == QP_OPEN && qp->timeouts_in_a_row != earlier_timeouts) {
+		failover_on_timeout(slot);
+		failover_settle(slot);
+	}
+}
+
 INLINE void on_sender_timer(u32 slot)
 {
 	struct dp_qp *qp = qp_at(slot);
 
-	if (UNLIKELY(qp->timeout_ps <= CLOCK->now_ps) && requester_would_probe(qp)) {
-		requester_probe(slot);
-	} else if (UNLIKELY(qp->timeout_ps <= CLOCK->now_ps)) {
-		u32 earlier_timeouts = qp->timeouts_in_a_row;
-
-		requester_on_timeout(slot);
-		/* An early resend is no sign of a lost link. */
-		if (qp->links.count && qp->state == QP_OPEN &&
-		    qp->timeouts_in_a_row != earlier_timeouts) {
-			failover_on_timeout(slot);
-			failover_settle(slot);
-		}
-	}
+	if (UNLIKELY(qp->timeout_ps <= CLOCK->now_ps))
+		on_ack_overdue(slot, qp);
 	if (qp->congestion.due_ps <= CLOCK->now_ps) {
 		qp->congestion.due_ps = NEVER_PS;
 		congestion_tell(slot, qp, CC_TIMER);

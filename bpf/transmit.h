@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What an idle port sends next: flow control first, and otherwise schedule, mark, rewrite and send.
- */
+/* What an idle port sends next: flow control first, or else schedule, mark, rewrite and send. */
 #pragma once
 
 #include "nic/builtin.h"

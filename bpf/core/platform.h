@@ -15,7 +15,7 @@
 #ifdef CHECK_INDEXES
 #define INLINE static inline
 #else
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE ALWAYS_INLINE
 #endif
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 

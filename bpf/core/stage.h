@@ -8,29 +8,26 @@
 #include "core/platform.h"
 
 enum stage {
-	STAGE_GONE,	      /* dropped or consumed; 0, as frame_drop() returns */
-	STAGE_CLASSIFY,	      /* the ingress port */
-	STAGE_FROM_HOST,      /* the host's side of a real NIC */
-	STAGE_REAL_NIC,	      /* the ingress port */
-	STAGE_BUILTIN_NIC,    /* the ingress port */
-	STAGE_DELIVER,	      /* the NIC */
-	STAGE_TRIMMED,	      /* the NIC */
-	STAGE_READ,	      /* the slot of the QP that a request is for */
-	STAGE_REQUESTER,      /* the QP's slot */
-	STAGE_CONTROLLER,     /* the slot of the QP that a CNP is for, or 0 */
-	STAGE_SAMPLE,	      /* the ingress port, which is an unusual one */
-	STAGE_ATTACHED,	      /* the ingress port */
-	STAGE_LOOK_UP,	      /* the ingress port */
-	STAGE_LOOK_UP_LID,    /* likewise */
-	STAGE_LOOK_UP_TENANT, /* likewise */
-	STAGE_CHOOSE_PATH,    /* the route */
-	STAGE_FLOOD,	      /* the VLAN */
-	STAGE_NEIGHBOUR,      /* the egress port */
-	STAGE_TAG,	      /* the egress port, and above it the VLAN */
-	STAGE_ADMIT,	      /* the egress port */
-	STAGE_OVERFLOW,	      /* the egress port */
-	STAGE_ENQUEUE,	      /* the egress port */
-	STAGE_WAITING,	      /* in a queue, or still on its link */
+	STAGE_GONE,	   /* dropped or consumed; 0, as frame_drop() returns */
+	STAGE_CLASSIFY,	   /* the ingress port */
+	STAGE_FROM_HOST,   /* the host's side of a real NIC */
+	STAGE_REAL_NIC,	   /* the ingress port */
+	STAGE_BUILTIN_NIC, /* the ingress port */
+	STAGE_DELIVER,	   /* the NIC */
+	STAGE_TRIMMED,	   /* the NIC */
+	STAGE_READ,	   /* the slot of the QP that a request is for */
+	STAGE_REQUESTER,   /* the QP's slot */
+	STAGE_CONTROLLER,  /* the slot of the QP that a CNP is for, or 0 */
+	STAGE_UNUSUAL,	   /* the ingress port */
+	STAGE_LOOK_UP,	   /* the ingress port */
+	STAGE_CHOOSE_PATH, /* the route */
+	STAGE_FLOOD,	   /* the VLAN */
+	STAGE_NEIGHBOUR,   /* the egress port */
+	STAGE_TAG,	   /* the egress port, and above it the VLAN */
+	STAGE_ADMIT,	   /* the egress port */
+	STAGE_OVERFLOW,	   /* the egress port */
+	STAGE_ENQUEUE,	   /* the egress port */
+	STAGE_WAITING,	   /* in a queue, or still on its link */
 };
 
 #define NO_PORT 0xffffffffU

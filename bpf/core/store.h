@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Allocating, listing, copying, freeing and dropping frames. */
+/* Allocating, listing, copying and freeing frames. */
 #pragma once
 
-#include "core/report.h"
-#include "packet/headers.h"
+#include "core/platform.h"
 
 INLINE void fifo_push(struct dp_fifo *fifo, u32 id, struct dp_frame *frame)
 {
@@ -83,6 +82,13 @@ INLINE void frame_free(u32 id, struct dp_frame *frame)
 	store->in_use--;
 }
 
+/* Has the next tick free a list of frames, which may be one. */
+INLINE void frames_free_later(u32 first, struct dp_frame *last)
+{
+	last->next = CLOCK->spent_frames;
+	CLOCK->spent_frames = first;
+}
+
 RARE_ROUTINE u32 chunk_clone(u32 original)
 {
 	struct dp_store *store = &CLOCK->chunks;
@@ -130,48 +136,4 @@ RARE_ROUTINE u32 frame_clone(u32 original_id)
 		from = chunk_at(from)->next;
 	}
 	return id;
-}
-
-INLINE u64 *drop_counter(u32 port, u32 reason)
-{
-	return &counters_at(port)->drops[bounded(reason, DROP_SLOTS)];
-}
-
-/* In the history of its QP, if that is a built-in host's. */
-INLINE void note_loss(const struct dp_frame *frame, u32 port, u32 reason)
-{
-	const struct dp_packet *packet = &frame->packet;
-	u32 slot = packet->dest_qp >> 1 & QPN_SLOT_MASK;
-	struct dp_qp *qp;
-
-	if (!(frame->flags & FRAME_BUILT) ||
-	    (packet->kind > PACKET_STREAM && packet->kind != PACKET_FAULTY) ||
-	    packet->opcode == OP_CNP || !slot || slot >= CLOCK->builtin_qps)
-		return;
-	qp = qp_at(slot);
-	if (qp->peer_qpn != (packet->dest_qp | 1))
-		return;
-	qp->history.lost_frames++;
-	qp->history.loss_ps = clock_reported_ps(CLOCK);
-	qp->history.loss_port = port;
-	qp->history.loss_reason = reason;
-	if (qp->transport == TRANSPORT_UDP) {
-		qp->counters.dropped_bytes +=
-			builtin_payload_bytes(packet) - packet_tunnel_bytes(packet);
-		report_if_drained(slot);
-	}
-}
-
-INLINE void count_drop(const struct dp_frame *frame, u32 port, u32 reason)
-{
-	(*drop_counter(port, reason))++;
-	note_loss(frame, port, reason);
-}
-
-/* Returns 0, which is the verdict on a frame that is gone. */
-RARE_ROUTINE int frame_drop(u32 port, u32 id, u32 reason)
-{
-	count_drop(frame_at(id), port, reason);
-	frame_free(id, frame_at(id));
-	return 0;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "nic/transport/read.h"
+#include "nic/transport/timeout.h"
 
 /* The port of another link that works, or else its own. The QPs of a lost link spread out. */
 RARE_ROUTINE u32 failover_other_port(u32 slot)
@@ -40,8 +41,7 @@ RARE_ROUTINE int failover_move(u32 slot, u32 port)
 	return 0;
 }
 
-/* The new link may have another speed. It is apart from the move to keep the chain of calls short.
- */
+/* The new link may have another speed. Done in the move, this would make calls too deep. */
 INLINE void failover_settle(u32 slot)
 {
 	congestion_review(slot);

@@ -40,8 +40,7 @@ INLINE void path_open_responder(struct dp_responder *responder, const struct com
 				u32 address)
 {
 	responder->source_port = path_source_port(command->open.entropy);
-	responder->hash = flow_hash(address, responder->peer_address, IP_PROTOCOL_UDP,
-				    responder->source_port, UDP_PORT_ROCE);
+	responder->hash = roce_hash(address, responder->peer_address, responder->source_port);
 }
 
 /* Gives a QP's next packet its destination and its entropy. */
@@ -55,7 +54,7 @@ INLINE void path_select(const struct dp_qp *qp, struct dp_packet *packet)
 }
 
 /* Any of the QP's source ports, which lie in a row, for its nth transmission. */
-INLINE u16 path_explore(const struct dp_qp *qp, u16 nth)
+INLINE u16 path_random_port(const struct dp_qp *qp, u16 nth)
 {
 	u32 offset = (u32)mix64((u64)qp->hash << 32 | nth) % nic_at(qp->nic)->settings.entropies;
 
@@ -64,7 +63,7 @@ INLINE u16 path_explore(const struct dp_qp *qp, u16 nth)
 
 /*
  * Gives a packet that has its addresses an entropy of its own. REPS (Bonato et al., "Recycled
- * Entropy Packet Spraying") takes the oldest that has proved good, and explores when it has none.
+ * Entropy Packet Spraying") takes the oldest that has proved good, or else one at random.
  */
 INLINE void path_spray(struct dp_qp *qp, struct dp_packet *packet)
 {
@@ -74,9 +73,8 @@ INLINE void path_spray(struct dp_qp *qp, struct dp_packet *packet)
 		packet->source_port = recycled->ports[bounded(recycled->next - recycled->count--,
 							      RECYCLED_PORTS)];
 	else
-		packet->source_port = path_explore(qp, packet->ip_id);
-	packet->hash = flow_hash(packet->source, packet->destination, IP_PROTOCOL_UDP,
-				 packet->source_port, UDP_PORT_ROCE);
+		packet->source_port = path_random_port(qp, packet->ip_id);
+	packet->hash = roce_hash(packet->source, packet->destination, packet->source_port);
 }
 
 INLINE void path_recycle(struct dp_qp *qp, const struct dp_packet *ack)
@@ -95,8 +93,7 @@ INLINE void path_follow(struct dp_responder *responder, const struct dp_packet *
 	if (!UNLIKELY(responder->multipath))
 		return;
 	responder->source_port = packet->source_port;
-	responder->hash = flow_hash(packet->destination, packet->source, IP_PROTOCOL_UDP,
-				    packet->source_port, UDP_PORT_ROCE);
+	responder->hash = roce_hash(packet->destination, packet->source, packet->source_port);
 }
 
 /* Gives an ACK or a CNP its destination and its entropy. */

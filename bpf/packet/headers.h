@@ -18,6 +18,9 @@ struct ethernet {
 	__be16 tci, inner_type; /* if it is tagged */
 };
 
+#define VLAN_ID_MASK 0x0fff
+#define PCP_SHIFT 13
+
 struct ipv4 {
 	u8 version_length, tos;
 	__be16 total_bytes, id, fragment;
@@ -73,12 +76,17 @@ INLINE struct ethernet *head_ethernet(struct dp_head *head)
 	return (struct ethernet *)head->bytes;
 }
 
+/* Both are aligned to 16 bits. */
+INLINE void mac_copy(u16 *to, const void *from)
+{
+	for (int i = 0; i < MAC_BYTES / 2; i++)
+		to[i] = ((const u16 *)from)[i];
+}
+
 INLINE void ethernet_address(struct ethernet *ethernet, const struct dp_port *port)
 {
-	for (int i = 0; i < 3; i++) {
-		ethernet->destination[i] = ((const u16 *)port->peer_mac)[i];
-		ethernet->source[i] = ((const u16 *)port->mac)[i];
-	}
+	mac_copy(ethernet->destination, port->peer_mac);
+	mac_copy(ethernet->source, port->mac);
 }
 
 /* The header at `offset`. All after Ethernet start two bytes off a multiple of four. */
@@ -147,10 +155,9 @@ RARE_ROUTINE int annex_copy(u32 id, u32 head_id, u32 to_head)
 	return 0;
 }
 
-/* Whether its ACK is to echo a mark. */
-INLINE bool feedback_is_marked(const struct dp_packet *packet)
+INLINE bool packet_is_marked(const struct dp_packet *packet)
 {
-	return packet->signals & SIGNAL_ECN_ECHO && (packet->tos & ECN_MASK) == ECN_CE;
+	return (packet->tos & ECN_MASK) == ECN_CE;
 }
 
 /* Fresh soft-RoCE QPs have nearly equal source ports, so every bit must count. */
@@ -158,6 +165,11 @@ INLINE u32 flow_hash(u32 source, u32 destination, u8 protocol, u16 source_port, 
 {
 	return mix64(mix64((u64)source << 32 | destination) ^
 		     ((u64)protocol << 32 | (u32)source_port << 16 | dest_port));
+}
+
+INLINE u32 roce_hash(u32 source, u32 destination, u16 source_port)
+{
+	return flow_hash(source, destination, IP_PROTOCOL_UDP, source_port, UDP_PORT_ROCE);
 }
 
 INLINE u32 ipv6_digest(const __be32 *address)
@@ -189,6 +201,14 @@ INLINE u16 ipv4_sum(struct dp_head *head, u32 offset, u32 header_bytes)
 INLINE u32 packet_tunnel_bytes(const struct dp_packet *packet)
 {
 	return packet->flags & PACKET_TUNNELLED ? TUNNEL_BYTES : 0;
+}
+
+/* The slot that a packet names, or 0 if no built-in QP could have that number. */
+INLINE u32 builtin_slot(const struct dp_packet *packet)
+{
+	u32 slot = packet->dest_qp >> 1 & QPN_SLOT_MASK;
+
+	return slot < CLOCK->builtin_qps ? slot : 0;
 }
 
 /* In a tunnel, packet_tunnel_bytes() of these are not payload. */

@@ -75,6 +75,5 @@ INLINE void lrh_read(struct dp_frame *frame, struct dp_head *head)
 	packet->source = SWAP16(lrh->source);
 	packet->ip_id = SWAP16(envelope->transmission);
 	packet->source_port = SWAP16(envelope->connection);
-	packet->hash = flow_hash(packet->source, packet->destination, IP_PROTOCOL_UDP,
-				 packet->source_port, UDP_PORT_ROCE);
+	packet->hash = roce_hash(packet->source, packet->destination, packet->source_port);
 }

@@ -151,7 +151,7 @@ ROUTINE int render_built(u32 id, u32 head_id)
 	headers->ecn_qp = SWAP32(
 		packet->dest_qp |
 		(packet->opcode == OP_CNP || packet->flags & PACKET_ECN_ECHO ? BTH_BECN : 0));
-	if (packet->flags & PACKET_IPV6)
+	if (ipv6)
 		((struct ipv6 *)head_header(head, packet->ip_offset))->class_label = 0;
 	return 0;
 }
@@ -226,7 +226,6 @@ RARE_ROUTINE int frame_render(u32 id, u32 head_id, u32 port_index)
 	struct dp_head *head = head_at(head_id);
 	bool written = frame->flags & FRAME_RENDERED && !CLOCK->lends_heads;
 	bool blank = !written && !(frame->flags & FRAME_ADDRESSED);
-	bool ip = frame->packet.kind <= PACKET_IP;
 
 	if (blank)
 		head_clear(head);
@@ -234,15 +233,13 @@ RARE_ROUTINE int frame_render(u32 id, u32 head_id, u32 port_index)
 		ethernet_address(head_ethernet(head), port_at(port_index));
 	if (UNLIKELY(CLOCK->infiniband)) {
 		render_infiniband(id, head_id);
-		ip = false;
-	} else if (!written) {
-		if (ip)
+	} else if (frame->packet.kind <= PACKET_IP) {
+		if (!written)
 			render_built(id, head_id);
-		else
-			render_link_control(&frame->packet, head);
-	}
-	if (ip)
 		render_variant_fields(&frame->packet, head);
+	} else if (!written) {
+		render_link_control(&frame->packet, head);
+	}
 	frame->flags = (frame->flags | FRAME_RENDERED) & ~(FRAME_ROUTED | FRAME_ADDRESSED);
 	return 0;
 }

@@ -5,8 +5,6 @@
 #include "core/store.h"
 #include "packet/headers.h"
 
-#define VLAN_ID_MASK 0x0fff
-#define PCP_SHIFT 13
 /* The head moves in 16-bit halves, since it is not aligned for more. The tag follows the MACs. */
 #define TAG_HALF MAC_BYTES
 #define HEAD_HALVES (HEAD_BYTES / 2)

@@ -9,7 +9,7 @@
  * Pause frames have a list of their own: they skip the forwarding latency, but act only after the
  * response time. If a setting shortens the link, a frame still waits for those ahead of it.
  */
-INLINE int link_expect(u32 index, u32 id)
+INLINE void link_expect(u32 index, u32 id)
 {
 	struct dp_frame *frame = frame_at(id);
 	struct dp_port *port = port_at(index);
@@ -21,7 +21,6 @@ INLINE int link_expect(u32 index, u32 id)
 	else if (!fifo->head)
 		timer_set(arrival_timer(index), frame->due_ps);
 	fifo_push(fifo, id, frame);
-	return 0;
 }
 
 /* Lists a frame for the engine to move, and holds the clock short of its arrival until then. */
@@ -102,8 +101,7 @@ ROUTINE int link_send(u32 index, u32 id)
 		link_expect(port->peer, id);
 	} else {
 		frame->due_ps = NEVER_PS;
-		frame->next = CLOCK->spent_frames;
-		CLOCK->spent_frames = id;
+		frames_free_later(id, frame);
 	}
 	if (!CLOCK->wired)
 		return 0;

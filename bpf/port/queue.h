@@ -2,8 +2,8 @@
 /* A port's eight queues, and the scheduler that picks among them. */
 #pragma once
 
+#include "core/drop.h"
 #include "core/stage.h"
-#include "core/store.h"
 #include "core/timer.h"
 
 /* Deficits count in fractions of a byte, so that dividing by a weight loses nothing. */

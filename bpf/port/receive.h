@@ -78,7 +78,7 @@ INLINE u8 packet_priority(const struct dp_port *port, const struct dp_packet *pa
 {
 	if (UNLIKELY(packet->flags & PACKET_TAGGED) &&
 	    (port->trust_pcp || packet->kind > PACKET_IP))
-		return port->pcp_to_priority[bounded(packet->vlan_tci >> 13, PRIORITIES)];
+		return port->pcp_to_priority[bounded(packet->vlan_tci >> PCP_SHIFT, PRIORITIES)];
 	return port->dscp_to_priority[bounded(packet->tos >> 2, DSCP_VALUES)];
 }
 
@@ -96,7 +96,7 @@ STAGE port_classify(u32 index, u32 id)
 	group->rx_frames++;
 	group->rx_bytes += frame_bytes_with_fcs(frame);
 	if (port->role == ROLE_SWITCH)
-		return go_to(UNLIKELY(port->unusual) ? STAGE_SAMPLE : STAGE_LOOK_UP, index);
+		return go_to(UNLIKELY(port->unusual) ? STAGE_UNUSUAL : STAGE_LOOK_UP, index);
 	if (port->role == ROLE_BUILTIN_NIC)
 		return go_to(STAGE_BUILTIN_NIC, index);
 	return go_to(port->role == ROLE_REAL_NIC ? STAGE_REAL_NIC : STAGE_FROM_HOST, index);

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "nic/transport/numbers.h"
 #include "port/buffer.h"
 #include "port/ecn.h"
 

@@ -10,17 +10,6 @@
 #include "packet/headers.h"
 #include "switch/tunnel.h"
 
-/* Linux has no tunnels. It is shown the inner frame, as if that had been sent to the port. */
-INLINE void cpu_unwrap(u32 index, u32 id, struct dp_packet *packet)
-{
-	struct ethernet *ethernet = head_ethernet(head_at(id));
-	const u16 *mac = (const u16 *)port_at(index)->mac;
-
-	tunnel_leave(id, packet);
-	for (int i = 0; i < 3; i++)
-		ethernet->destination[i] = mac[i];
-}
-
 /*
  * The agent reads the frame before the next tick frees it. This tick goes on, as one for each frame
  * could not keep up with BFD on a few hundred links.
@@ -30,12 +19,14 @@ RARE_STAGE frame_punt(u32 index, u32 id)
 	struct report *report = report_new(REPORT_PUNTED);
 	struct dp_frame *frame = frame_at(id);
 
-	if (frame->packet.flags & PACKET_TUNNELLED)
-		cpu_unwrap(index, id, &frame->packet);
+	/* Linux has no tunnels, so it gets the inner frame as if that had been sent to the port. */
+	if (frame->packet.flags & PACKET_TUNNELLED) {
+		tunnel_leave(id, &frame->packet);
+		mac_copy(head_ethernet(head_at(id))->destination, port_at(index)->mac);
+	}
 	report->port = index;
 	report->message = id;
-	frame->next = CLOCK->spent_frames;
-	CLOCK->spent_frames = id;
+	frames_free_later(id, frame);
 	return STAGE_GONE;
 }
 

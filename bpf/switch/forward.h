@@ -12,7 +12,7 @@ INLINE void count_misconfigured_roce(u32 index, const struct dp_port *port,
 {
 	bool lossy = !(port->lossless_mask & BIT(frame->priority));
 	bool not_ect = !(frame->packet.tos & ECN_MASK);
-	bool marked = (frame->packet.tos & ECN_MASK) == ECN_CE;
+	bool marked = packet_is_marked(&frame->packet);
 
 	if (UNLIKELY(lossy || not_ect || marked) && frame->packet.opcode != OP_CNP &&
 	    frame->packet.opcode != OP_ACK) {

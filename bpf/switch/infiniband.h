@@ -2,7 +2,7 @@
 /* An InfiniBand switch's look-up, by destination LID. It has no TTL, and rewrites nothing. */
 #pragma once
 
-#include "core/store.h"
+#include "core/drop.h"
 #include "switch/route.h"
 
 STAGE lid_look_up(u32 index, u32 id)

@@ -2,7 +2,7 @@
 /* Routing out of an attached port: the next hop's MAC address, and waiting for it to be known. */
 #pragma once
 
-#include "core/report.h"
+#include "core/drop.h"
 #include "switch/bridge.h"
 #include "switch/route.h"
 
@@ -45,10 +45,8 @@ RARE_ROUTINE int neighbour_address(u32 out, u32 id)
 		if (!neighbour_is(neighbour, out, wanted))
 			continue;
 		neighbour->used = true;
-		for (int i = 0; i < 3; i++) {
-			ethernet->destination[i] = neighbour->mac[i];
-			ethernet->source[i] = ((const u16 *)port->mac)[i];
-		}
+		mac_copy(ethernet->destination, neighbour->mac);
+		mac_copy(ethernet->source, port->mac);
 		return neighbour->state;
 	}
 	return NEIGHBOUR_FREE;

@@ -20,8 +20,7 @@ INLINE void tunnel_plan(u32 id, u32 source, const struct dp_tenant_route *route)
 	frame_at(id)->flags |= FRAME_AT_TUNNEL_END;
 }
 
-/* The outer header copies the DSCP, and the ECN field with any mark (RFC 6040, 4.1, normal mode).
- */
+/* The outer header copies the DSCP, and the ECN with any mark (RFC 6040, 4.1, normal mode). */
 INLINE void tunnel_enter(u32 id, const struct dp_packet *packet)
 {
 	struct dp_tunnel *tunnel = tunnel_at(id);

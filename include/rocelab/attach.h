@@ -86,9 +86,7 @@ struct dp_relay {
 	u32 edge;
 };
 
-static inline __attribute__((always_inline)) u32 neighbour_slot(u32 port,
-								const struct dp_address *address,
-								u32 probe)
+ALWAYS_INLINE u32 neighbour_slot(u32 port, const struct dp_address *address, u32 probe)
 {
 	const u32 *words = address->words;
 
@@ -97,8 +95,8 @@ static inline __attribute__((always_inline)) u32 neighbour_slot(u32 port,
 	       NEIGHBOUR_SLOTS;
 }
 
-static inline __attribute__((always_inline)) bool
-neighbour_is(const struct dp_neighbour *neighbour, u32 port, const struct dp_address *address)
+ALWAYS_INLINE bool neighbour_is(const struct dp_neighbour *neighbour, u32 port,
+				const struct dp_address *address)
 {
 	u32 differences = neighbour->port ^ port;
 

@@ -95,7 +95,7 @@ struct dp_clock {
 	struct cc_call call;
 };
 
-static inline __attribute__((always_inline)) u64 clock_reported_ps(const struct dp_clock *state)
+ALWAYS_INLINE u64 clock_reported_ps(const struct dp_clock *state)
 {
 	return state->now_ps + state->skipped_ps;
 }
@@ -126,8 +126,7 @@ struct dp_crossing {
  * built one, its fields say all there is to say. It then has a head only while it crosses a link,
  * which keeps the heads in cache and spares three quarters of the memory.
  */
-static inline __attribute__((always_inline)) u32 crossing_head(const struct dp_clock *state,
-							       u32 slot, u32 frame)
+ALWAYS_INLINE u32 crossing_head(const struct dp_clock *state, u32 slot, u32 frame)
 {
 	return state->lends_heads ? slot : frame;
 }

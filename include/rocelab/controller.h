@@ -41,8 +41,7 @@ struct cc_hop {
 struct cc_ack {
 	u64 rtt_ps;    /* of the packet that it answers */
 	u32 packets;   /* newly delivered */
-	bool ecn_echo; /* the packet that it answers was marked; the others that it covers were not
-			*/
+	bool ecn_echo; /* the packet that it answers was marked, and no other that it covers */
 	u8 hop_count;
 	u16 path; /* a digest of the ports: hops can be compared only while it stays the same */
 	struct cc_hop hops[CC_MAX_HOPS];
@@ -86,7 +85,7 @@ struct cc_ack {
 #define CC_SHIFT 24
 #define CC_ONE (1ULL << CC_SHIFT)
 
-#define CC_INLINE static inline __attribute__((always_inline))
+#define CC_INLINE ALWAYS_INLINE
 
 /* In two parts, because a rate times a share can pass 64 bits. */
 CC_INLINE u64 cc_scale(u64 value, u64 share)

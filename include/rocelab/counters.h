@@ -6,8 +6,7 @@
  *
  *	COUNT	only grows, and gets its field from here
  *	HOT	the same, but its field is placed by hand, among those that every frame touches
- *	GAUGE	a level or a watermark that the model keeps anyway; `clear` subtracts nothing from
- *it
+ *	GAUGE	a level or a watermark that the model keeps anyway, and `clear` leaves alone
  *
  * Options: .key in JSON, if not the field's name; .metric, if not like port_KEY_total or
  * queue_KEY; and .total, the key of the result's `totals` that adds it up over the lab.

@@ -32,14 +32,12 @@ enum packet_flag {
 /* What a congestion controller needs. A packet asks for it in the BTH's seven reserved bits. */
 enum signal {
 	SIGNAL_CNP = 0x01, /* a packet that asks for nothing at all gets these too */
-	SIGNAL_ACK =
-		0x02, /* ACKs that count what has arrived, gaps or not; the rest ride on them */
+	SIGNAL_ACK = 0x02, /* ACKs that count all arrivals, and that carry the next three */
 	SIGNAL_ECN_ECHO = 0x04,
 	SIGNAL_RTT = 0x08,
 	SIGNAL_TELEMETRY = 0x10,
 	SIGNALS_ON_WIRE = 0x1f,
-	SIGNAL_WINDOW =
-		0x20, /* it sets a window, so the sender must ask for an ACK when it is full */
+	SIGNAL_WINDOW = 0x20, /* the sender must ask for an ACK when its window is full */
 };
 
 /* What the parser reads from a frame's bytes, in the machine's byte order. */
@@ -107,8 +105,7 @@ struct dp_frame {
 _Static_assert(sizeof(struct dp_frame) == 64, "a frame fills one cache line");
 
 #define ANNEX_WORDS 14
-/* HPCC's units for the bytes that a port has sent and that it holds. A sender may ask for
- * multiples. */
+/* HPCC's units for what a port has sent and what it holds. A sender may ask for multiples. */
 #define TELEMETRY_UNIT_BYTES 128
 #define TELEMETRY_QUEUE_UNIT_BYTES 80
 
@@ -128,7 +125,7 @@ struct dp_annex {
 	};
 };
 
-static inline __attribute__((always_inline)) u32 annex_bytes_for(u8 signals, bool ack)
+ALWAYS_INLINE u32 annex_bytes_for(u8 signals, bool ack)
 {
 	return (ack && signals ? 4 : 0) + (signals & SIGNAL_RTT ? 8 : 0) +
 	       (signals & SIGNAL_TELEMETRY ? 44 : 0);
@@ -162,7 +159,7 @@ struct dp_crc_shift {
 	u32 by_byte[4][256];
 };
 
-static inline __attribute__((always_inline)) u32 chunks_for(u32 frame_bytes)
+ALWAYS_INLINE u32 chunks_for(u32 frame_bytes)
 {
 	return (frame_bytes + CHUNK_BYTES - 1 - HEAD_BYTES) / CHUNK_BYTES;
 }

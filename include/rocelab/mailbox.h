@@ -23,8 +23,7 @@ enum operation {
 	OPERATION_WRITE,
 	OPERATION_SEND,
 	OPERATION_READ,
-	/* What a second QP, opened where the data is, does for one that reads. Nothing is posted.
-	 */
+	/* Of a second QP, opened where the data is, that answers a reader. Nothing is posted. */
 	OPERATION_READ_RESPONSE,
 };
 
@@ -33,8 +32,7 @@ enum command_kind {
 	COMMAND_OPEN,
 	/* Appends a message to the send queue of `qp`. */
 	COMMAND_POST,
-	/* Stops both ends of `qp`, which may have failed, and forgets its messages without reports.
-	 */
+	/* Stops both ends of `qp`, which may have failed, and forgets its messages unreported. */
 	COMMAND_CLOSE,
 	/* Lets a real host's held QP send. */
 	COMMAND_RELEASE,
@@ -59,8 +57,7 @@ struct command {
 			u32 from_port, to_port; /* the two NICs' ports, as indexes of lab->ports */
 			u32 entropy;		/* picks the UDP source port and the first PSN */
 			u32 reader;		/* the open QP whose READs this one answers, or 0 */
-			/* Which of the hosts that share each NIC it is for, from 0. For observers.
-			 */
+			/* For observers: which of the hosts that share each NIC, from 0. */
 			u16 from_sharer, to_sharer;
 			u16 mtu_bytes;
 			u8 priority; /* the class in which the NIC sends */

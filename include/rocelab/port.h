@@ -60,7 +60,7 @@ struct dp_port {
 	u8 deferring_batch; /* the low bits of the last batch that had a long frame here */
 	bool host_limited;  /* its data waits for the bus, or for the message rate */
 	u8 attachment;	    /* plus one; 0 for a port that is not attached */
-	bool unusual;	    /* of a switch: see pipeline_first_stage() */
+	bool unusual;	    /* of a switch: see pipeline_unusual() */
 	u32 last_crossing;  /* in a long outbox, plus one */
 
 	u64 queued_bytes;
@@ -194,33 +194,31 @@ struct dp_group {
 #define CLASS_SLOTS (PRIORITIES + 1)
 
 /* Where a port's priority stands in the tables of queues and of groups. */
-static inline __attribute__((always_inline)) u32 class_index(u32 port, u32 priority)
+ALWAYS_INLINE u32 class_index(u32 port, u32 priority)
 {
 	return port * CLASS_SLOTS + priority;
 }
 
-static inline __attribute__((always_inline)) u64 pool_free_bytes(const struct dp_pool *pool)
+ALWAYS_INLINE u64 pool_free_bytes(const struct dp_pool *pool)
 {
 	return pool->size_bytes > pool->used_bytes ? pool->size_bytes - pool->used_bytes : 0;
 }
 
 /* How much of the pool an account may hold at this moment. */
-static inline __attribute__((always_inline)) u64
-account_limit_bytes(const struct dp_account *account, const struct dp_pool *pool)
+ALWAYS_INLINE u64 account_limit_bytes(const struct dp_account *account, const struct dp_pool *pool)
 {
 	return account->alpha ? pool_free_bytes(pool) * account->alpha >> ALPHA_SHIFT
 			      : account->static_bytes;
 }
 
-static inline __attribute__((always_inline)) u64 group_used_bytes(const struct dp_group *group)
+ALWAYS_INLINE u64 group_used_bytes(const struct dp_group *group)
 {
 	return group->account.reserve_used_bytes + group->account.shared_used_bytes +
 	       group->headroom_used_bytes;
 }
 
 /* Headroom must be empty first, so that all of it is there for the next pause. */
-static inline __attribute__((always_inline)) bool group_may_resume(const struct dp_group *group,
-								   const struct dp_pool *pool)
+ALWAYS_INLINE bool group_may_resume(const struct dp_group *group, const struct dp_pool *pool)
 {
 	const struct dp_account *account = &group->account;
 
@@ -231,12 +229,12 @@ static inline __attribute__((always_inline)) bool group_may_resume(const struct 
 		       account_limit_bytes(account, pool);
 }
 
-static inline __attribute__((always_inline)) u64 byte_time_at(u64 rate_bps)
+ALWAYS_INLINE u64 byte_time_at(u64 rate_bps)
 {
 	return (8 * PS_PER_S << BYTE_TIME_SHIFT) / rate_bps;
 }
 
-static inline __attribute__((always_inline)) u64 bytes_time_ps(u64 byte_time, u64 bytes)
+ALWAYS_INLINE u64 bytes_time_ps(u64 byte_time, u64 bytes)
 {
 	/* In two parts, because one long frame at 1 kb/s would overflow a single product. */
 	return bytes * (byte_time >> BYTE_TIME_SHIFT) +

@@ -16,6 +16,7 @@ typedef __s64 s64;
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define CACHE_ALIGNED __attribute__((aligned(64)))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define BIT(n) (1U << (n))
 
 #define PRIORITIES 8
@@ -29,18 +30,18 @@ typedef __s64 s64;
 /* Later than any event, yet small enough that adding a delay to it cannot wrap. */
 #define NEVER_PS (1ULL << 63)
 
-static inline __attribute__((always_inline)) u64 min_u64(u64 a, u64 b)
+ALWAYS_INLINE u64 min_u64(u64 a, u64 b)
 {
 	return a < b ? a : b;
 }
 
-static inline __attribute__((always_inline)) u64 max_u64(u64 a, u64 b)
+ALWAYS_INLINE u64 max_u64(u64 a, u64 b)
 {
 	return a > b ? a : b;
 }
 
 /* The SplitMix64 finaliser (Steele, Lea and Flood): every input bit reaches every output bit. */
-static inline __attribute__((always_inline)) u64 mix64(u64 x)
+ALWAYS_INLINE u64 mix64(u64 x)
 {
 	x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9ULL;
 	x = (x ^ (x >> 27)) * 0x94d049bb133111ebULL;
@@ -48,7 +49,7 @@ static inline __attribute__((always_inline)) u64 mix64(u64 x)
 }
 
 /* The next number of the seeded stream whose whole state is *state. */
-static inline __attribute__((always_inline)) u64 random_next(u64 *state)
+ALWAYS_INLINE u64 random_next(u64 *state)
 {
 	*state += 0x9e3779b97f4a7c15ULL;
 	return mix64(*state);

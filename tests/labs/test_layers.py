@@ -76,9 +76,9 @@ def test_the_data_plane_includes_nothing_of_userspace():
 
 def test_the_responder_cannot_read_its_sender():
     """Neither the sending end's table nor its messages are within its reach."""
-    responder = ROOT / "bpf/nic/transport/responder.h"
-    assert not re.search(r"\b(qp_at|message_at|report_message)\(|requester\.h|arbiter\.h",
-                         responder.read_text())
+    source = "".join((ROOT / f"bpf/nic/transport/{name}.h").read_text()
+                     for name in ("answer", "placed", "responder"))
+    assert not re.search(r"\b(qp_at|message_at|report_message)\(|requester\.h|arbiter\.h", source)
 
 
 def test_the_architecture_page_names_what_exists():

@@ -57,6 +57,12 @@ RARE_ROUTINE int feedback_add_hop(u32 index, u32 id)
 	return 0;
 }
 
+/* Whether its ACK is to echo a mark. */
+INLINE bool feedback_is_marked(const struct dp_packet *packet)
+{
+	return packet->signals & SIGNAL_ECN_ECHO && packet_is_marked(packet);
+}
+
 /* Makes ACK `id` the answer to the packet that the receiving end has in hand. */
 RARE_ROUTINE int feedback_echo(u32 slot, u32 id)
 {

@@ -9,8 +9,7 @@
 #include <rocelab/controller_keys.h>
 
 struct hpcc_state {
-	u64 reference_bps; /* what each ACK of a round trip starts from, so that they do not add up
-			    */
+	u64 reference_bps; /* each ACK of a round trip starts from it, so they do not add up */
 	u64 load;	   /* the paper's U: bytes in flight over what the link holds */
 	u32 round_mark, stage;
 	struct cc_hop last[CC_MAX_HOPS];

@@ -16,17 +16,14 @@ RARE_ROUTINE int cnp_mirror(u32 id, u32 marked_id)
 
 	head_clear(head);
 	frame->flags |= FRAME_ADDRESSED;
-	for (int i = 0; i < 3; i++) {
-		head_ethernet(head)->destination[i] = head_ethernet(marked_head)->source[i];
-		head_ethernet(head)->source[i] = head_ethernet(marked_head)->destination[i];
-	}
+	mac_copy(head_ethernet(head)->destination, head_ethernet(marked_head)->source);
+	mac_copy(head_ethernet(head)->source, head_ethernet(marked_head)->destination);
 	packet->flags = marked->flags & (PACKET_TAGGED | PACKET_IPV6);
 	packet->source = marked->destination;
 	packet->source_port = marked->source_port;
-	packet->hash = flow_hash(packet->source, packet->destination, IP_PROTOCOL_UDP,
-				 packet->source_port, UDP_PORT_ROCE);
+	packet->hash = roce_hash(packet->source, packet->destination, packet->source_port);
 	if (packet->flags & PACKET_TAGGED) {
-		packet->vlan_tci = frame->priority << 13 | (marked->vlan_tci & 0x0fff);
+		packet->vlan_tci = frame->priority << PCP_SHIFT | (marked->vlan_tci & VLAN_ID_MASK);
 		packet->ip_offset += VLAN_BYTES;
 		packet->bytes += VLAN_BYTES;
 	}
@@ -111,6 +108,5 @@ RARE_STAGE notify_sender(u32 slot, u32 id)
 
 INLINE bool is_marked_data(const struct dp_packet *packet)
 {
-	return (packet->tos & ECN_MASK) == ECN_CE && packet->kind == PACKET_ROCE &&
-	       packet->opcode != OP_ACK;
+	return packet_is_marked(packet) && packet->kind == PACKET_ROCE && packet->opcode != OP_ACK;
 }

@@ -45,8 +45,7 @@ INLINE bool qp_congestion_window_full(const struct dp_qp *qp)
 	       qp_packets_in_flight(qp) >= qp->congestion.window_packets;
 }
 
-/* A window that has shrunk lets one more packet out if need be, to ask for the ACK that opens it.
- */
+/* A window that has shrunk may let one more packet out, to ask for the ACK that opens it. */
 INLINE bool qp_awaits_room(const struct dp_qp *qp)
 {
 	return qp_congestion_window_full(qp) && !qp->unrequested_packets;

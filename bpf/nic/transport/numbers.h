@@ -6,18 +6,17 @@
 
 #define INITIAL_TTL 64
 
-/* The slot that a packet names, or 0 if no built-in QP could have that number. */
-INLINE u32 builtin_slot(const struct dp_packet *packet)
-{
-	u32 slot = packet->dest_qp >> 1 & QPN_SLOT_MASK;
-
-	return slot < CLOCK->builtin_qps ? slot : 0;
-}
-
 /* The number of the packet that has this PSN, taken to be within half the PSN space of `near`. */
 INLINE u32 packet_number(u32 psn, u32 first_psn, u32 near)
 {
 	return near + ((s32)((psn - first_psn - near) << 8) >> 8);
+}
+
+/* Raises a count of packets, if need be, so that it takes in packet `number`. */
+INLINE void count_through(u32 *packets, u32 number)
+{
+	if (!before(number, *packets))
+		*packets = number + 1;
 }
 
 INLINE u32 packets_for(u32 bytes, u32 mtu_bytes)

@@ -69,8 +69,7 @@ INLINE u64 requester_deadline_ps(const struct dp_qp *qp)
 
 INLINE void requester_await_ack(struct dp_qp *qp, u32 number)
 {
-	if (!before(number, qp->ack_wanted_packets))
-		qp->ack_wanted_packets = number + 1;
+	count_through(&qp->ack_wanted_packets, number);
 	if (qp->timeout_ps == NEVER_PS)
 		qp->timeout_ps = requester_deadline_ps(qp);
 }
@@ -165,14 +164,19 @@ INLINE void requester_go_back(struct dp_qp *qp)
 	requester_turn_to(qp, qp->oldest_message);
 }
 
+/* Goes back for a gap that the peer has shown. The timeout starts again with the next packet. */
+INLINE void requester_restart(struct dp_qp *qp)
+{
+	requester_go_back(qp);
+	qp->timeout_ps = NEVER_PS;
+	qp->cut_off = false;
+}
+
 /* A QP that reads goes back once for each gap, however many packets show it. */
 INLINE void requester_ask_again(struct dp_qp *qp)
 {
-	if (!qp->asked_again) {
-		requester_go_back(qp);
-		qp->timeout_ps = NEVER_PS;
-		qp->cut_off = false;
-	}
+	if (!qp->asked_again)
+		requester_restart(qp);
 	qp->asked_again = true;
 }
 
@@ -250,8 +254,7 @@ ROUTINE u32 requester_next(u32 slot)
 INLINE void requester_forget_frames(struct dp_qp *qp)
 {
 	if (qp->frames.head) {
-		frame_at(qp->frames.tail)->next = CLOCK->spent_frames;
-		CLOCK->spent_frames = qp->frames.head;
+		frames_free_later(qp->frames.head, frame_at(qp->frames.tail));
 		qp->frames.head = qp->waiting_resends = 0;
 	}
 }
@@ -324,80 +327,7 @@ STAGE requester_on_response(u32 slot, u32 id)
 		return qp->signals ? qp_review(slot) : 0;
 	if (acked != qp->acked_packets)
 		requester_on_progress(slot, qp, acked);
-	if (UNLIKELY(nak)) {
-		requester_go_back(qp);
-		qp->timeout_ps = NEVER_PS;
-		qp->cut_off = false;
-	}
+	if (UNLIKELY(nak))
+		requester_restart(qp);
 	return qp_review(slot);
-}
-
-INLINE void requester_probe_both_ends(struct dp_qp *qp)
-{
-	qp->probes_due =
-		PROBE_NEWEST | (requester_reach(qp) - qp->acked_packets > 1 ? PROBE_OLDEST : 0);
-}
-
-/* Gives up waiting for what is unacknowledged. */
-INLINE void requester_send_again(struct dp_qp *qp)
-{
-	qp->timeout_ps = requester_deadline_ps(qp);
-	qp->cut_off = false;
-	if (qp->selective) {
-		requester_probe_both_ends(qp);
-		return;
-	}
-	requester_go_back(qp);
-	/* The timer runs on, so the first packet to be sent again must ask for its ACK. */
-	qp->unrequested_packets = nic_at(qp->nic)->settings.ack_every;
-}
-
-/*
- * Nothing has been acknowledged for a while. Unlike a timeout, a probe assumes no loss, and costs
- * two packets at most. While answers still come the tail is not at fault, though a resend may be.
- */
-RARE_ROUTINE int requester_probe(u32 slot)
-{
-	struct dp_qp *qp = qp_at(slot);
-	struct dp_nic *nic = nic_at(qp->nic);
-	bool silent = CLOCK->now_ps - qp->answered_ps >= nic->settings.tail_probe_ps;
-
-	qp->early_resends++;
-	qp->timeout_ps = requester_deadline_ps(qp);
-	qp->cut_off = false;
-	if (!silent && qp->frames.head)
-		return 0;
-	nic->counters.tail_probes++;
-	if (qp->operation == OPERATION_READ)
-		requester_go_back(qp);
-	else if (silent)
-		requester_probe_both_ends(qp);
-	else
-		qp->probes_due = PROBE_OLDEST;
-	return 0;
-}
-
-INLINE bool requester_would_probe(const struct dp_qp *qp)
-{
-	const struct nic_settings *settings = &nic_at(qp->nic)->settings;
-
-	return !settings->early_resend_ps && requester_early_ps(qp, settings);
-}
-
-RARE_ROUTINE int requester_on_timeout(u32 slot)
-{
-	struct dp_qp *qp = qp_at(slot);
-	struct dp_nic *nic = nic_at(qp->nic);
-
-	qp->counters.timeouts++;
-	nic->counters.local_ack_timeout_err++;
-	if (requester_early_ps(qp, &nic->settings)) {
-		qp->early_resends++;
-		nic->counters.roce_adp_retrans++;
-	} else if (qp->timeouts_in_a_row++ >= nic->settings.retries) {
-		return requester_fail(slot, qp);
-	}
-	congestion_tell(slot, qp, CC_TIMEOUT);
-	requester_send_again(qp);
-	return 0;
 }

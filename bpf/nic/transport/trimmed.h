@@ -19,8 +19,7 @@ INLINE void trimmed_ask_for(u32 slot, struct dp_responder *responder, u32 number
 	if (word->came & placed_bit(number))
 		return;
 	word->last |= placed_bit(number);
-	if (!before(number, responder->seen_packets))
-		responder->seen_packets = number + 1;
+	count_through(&responder->seen_packets, number);
 	responder_answer(slot, SYNDROME_NAK_SEQUENCE, number, 0);
 	responder_watch_gaps(slot);
 }
@@ -43,8 +42,7 @@ INLINE void trimmed_note(struct dp_responder *responder, u32 number, u16 ip_id)
 /* A sender with a window may be waiting for the count of arrivals that this packet asked for. */
 INLINE void trimmed_report_arrivals(u32 slot, struct dp_responder *responder, u32 id, u32 number)
 {
-	if (!before(number, responder->ack_owed_packets))
-		responder->ack_owed_packets = number + 1;
+	count_through(&responder->ack_owed_packets, number);
 	if (responder->reported_packets == responder->arrived_packets)
 		return;
 	responder->answering = id;

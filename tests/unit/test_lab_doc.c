@@ -48,6 +48,13 @@ static void bad_keys_and_values_name_the_line_and_remedy(void **state)
 	LAB_TEXT_REFUSED("link.speed: has no value", STAR_OF_4 "link:\n  speed:\n");
 	LAB_TEXT_REFUSED("'delay' and 'cable' are alternatives",
 			 STAR_OF_4 "link: {delay: 1us, cable: 3m}");
+	LAB_TEXT_REFUSED("tenants=off: this is a map, and cannot be switched off; null removes it",
+			 STAR_OF_4, "tenants=off");
+	LAB_TEXT_REFUSED("test.yaml:2: traffic: this is a list, and cannot be switched off; remove",
+			 STAR_OF_4 "traffic: off");
+	LAB_TEXT_REFUSED("or a map, not '127.0.0.1:6343'; the map's keys are collector, rate,",
+			 STAR_OF_4, "sflow=127.0.0.1:6343");
+	LAB_TEXT_REFUSED("with a space after each colon", STAR_OF_4 "link:\n  speed:1G");
 	LAB_TEXT_REFUSED("unknown preset 'x'", STAR_OF_4 "switch: {preset: x}");
 	LAB_TEXT_REFUSED("unknown key '?[2J'", STAR_OF_4 "\"\\e[2J\": 1");
 	LAB_TEXT_REFUSED("switch.ecn.kmin=4Kb: '4Kb' is ambiguous", STAR_OF_4,

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Changing a running lab. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "lab/resolve/builder.h"
 #include "lab/resolve/frr.h"
-#include "lab/topology/select.h"
 
 static bool is_under(const char *assignment, const char *key)
 {

@@ -7,10 +7,10 @@
 
 #include "base/memory.h"
 #include "lab/attached_hosts.h"
+#include "lab/document/bundled.h"
 #include "lab/own_controller.h"
 #include "lab/resolve/infiniband.h"
 #include "lab/resolve/own_controllers.h"
-#include "lab/document/bundled.h"
 
 #define MAX_LAB_NAME_BYTES 200
 #define ETHERNET_MTU_BYTES 1500
@@ -188,7 +188,7 @@ static int build(struct builder *builder)
 		return -1;
 	if (!builder->running && (build_programs(builder) || build_workloads(builder)))
 		return -1;
-	note_idle_setting(builder);
+	warn_of_no_effect(builder);
 	if (builder->running)
 		return 0;
 	return read_expectations(builder) ? -1 : build_events(builder);

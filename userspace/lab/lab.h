@@ -133,8 +133,7 @@ struct lab {
 	enum topology_kind topology;
 	bool cross_rail_by_scale_up;
 	u8 signals; /* all that its hosts' controllers need; its frames have room for no others */
-	u64 round_trip_ps;   /* the longest of the idle fabric, as the lab began; 0 if none needs it
-			      */
+	u64 round_trip_ps;   /* the idle fabric's longest at the start; 0 if none needs it */
 	u32 max_frame_bytes; /* the longest frame that a port takes, without FCS */
 
 	/* Hosts come first, in order, then switches. Each node's ports are adjacent. */
@@ -155,7 +154,7 @@ struct lab {
 	u32 program_count;
 	struct lab_event *events;
 	u32 event_count;
-	/* The `expect:` lines, which results/expect.c understands. */
+	/* The `expect:` lines, as written. */
 	struct lab_expectation {
 		char *text, *place;
 	} *expectations;
@@ -271,8 +270,7 @@ static inline u32 lab_nic_host(const struct lab *lab, u32 host)
 	return lab->nodes[host].nic_host;
 }
 
-/* How many links to the network the NIC that it uses has. They are that NIC's host's first ports.
- */
+/* How many links to the network its NIC has. They are the first ports of that NIC's host. */
 static inline u32 lab_host_links(const struct lab *lab, u32 host)
 {
 	const struct lab_node *owner = &lab->nodes[lab_nic_host(lab, host)];

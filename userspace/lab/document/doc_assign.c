@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Dotted paths into a doc: reading, assigning, and undoing an assignment. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -77,14 +76,6 @@ static struct doc_node *child_of(const struct doc_node *node, const char *key)
 	return index < node->count ? node->entries[index].value : NULL;
 }
 
-static bool says(const struct doc_node *node, bool on)
-{
-	u64 value;
-
-	return node->kind == NODE_TEXT && word_find(on_off_words, node->text, &value) &&
-	       value == on;
-}
-
 /* Switching a block off and on again keeps its settings. */
 static struct doc_node *new_value(struct doc_node *old, struct doc_node *value)
 {
@@ -92,9 +83,9 @@ static struct doc_node *new_value(struct doc_node *old, struct doc_node *value)
 
 	if (value->kind == NODE_NULL)
 		return NULL;
-	if (block && says(value, true))
+	if (block && node_says(value, true))
 		return node_hold(block);
-	if (block && says(value, false))
+	if (block && node_says(value, false))
 		value->switched_off = node_hold(block);
 	return node_hold(value);
 }
@@ -111,7 +102,7 @@ static struct doc_node *container_for(const struct assignment *set, struct doc_n
 		return node_hold(node);
 	if (node && node->switched_off)
 		return node_hold(node->switched_off);
-	if (node && node->kind == NODE_TEXT && !says(node, true) && !says(node, false)) {
+	if (node && node->kind == NODE_TEXT && !node_says(node, true) && !node_says(node, false)) {
 		node_refuse(set->value, set->err, "%.*s is '%.60s', which has no keys under it",
 			    walked ? walked - 1 : 8, walked ? set->path : "the file", node->text);
 		return NULL;
@@ -131,7 +122,7 @@ static struct doc_node *without_rival(struct doc_node *map, const char *key)
 
 	if (!rival || !node_get(map, rival) || !node_get(map, key))
 		return node_hold(map);
-	return node_with(map, node_find(map, rival), NULL, NULL);
+	return node_with_key(map, rival, NULL);
 }
 
 static struct doc_node *assign_below(const struct assignment *set, struct doc_node *node,
@@ -240,7 +231,7 @@ u32 doc_plan_undo(const struct doc *doc, const char *path, char *steps[MAX_UNDO_
 		const char *rival = rest ? NULL : rival_of(key);
 
 		/* By itself, `on` or `off` would keep what the change put into the block. */
-		if (child && (says(child, true) || says(child, false))) {
+		if (child && (node_says(child, true) || node_says(child, false))) {
 			steps[0] = assignment_of(path, walked, key, child->switched_off);
 			steps[1] = assignment_of(path, walked, key, child);
 			return 2;

@@ -11,8 +11,7 @@
 static bool emit_text(yaml_emitter_t *emitter, const struct doc_node *node)
 {
 	const char *text = node->kind == NODE_NULL ? "null" : node->text;
-	bool reads_as_null = !*text || !strcmp(text, "~") || !strcasecmp(text, "null");
-	bool quoted = node->kind == NODE_TEXT && (reads_as_null || strchr(text, '\n'));
+	bool quoted = node->kind == NODE_TEXT && (text_reads_as_null(text) || strchr(text, '\n'));
 	yaml_event_t event;
 
 	return yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)text, -1, true, true,
@@ -80,15 +79,13 @@ char *node_spell(const struct doc_node *node)
 {
 	CLEANUP(freep) char *text = NULL;
 	size_t bytes = 0;
-	FILE *out = open_memstream(&text, &bytes);
+	FILE *out = xmemstream(&text, &bytes);
 
 	/* Nodes hold valid text, so only memory can fail; doc_assign() refuses the empty result. */
-	if (out) {
-		if (!emit_document(node, true, out))
-			fseek(out, 0, SEEK_SET);
-		fclose(out);
-	}
-	return xasprintf("%.*s", bytes ? (int)bytes - 1 : 0, text ? text : "");
+	if (!emit_document(node, true, out))
+		fseek(out, 0, SEEK_SET);
+	fclose(out);
+	return xasprintf("%.*s", bytes ? (int)bytes - 1 : 0, text);
 }
 
 int node_write(const struct doc_node *node, FILE *out, struct error *err)
@@ -109,12 +106,9 @@ char *doc_text(const struct doc *doc, struct error *err)
 {
 	CLEANUP(freep) char *text = NULL;
 	size_t bytes;
-	FILE *out = open_memstream(&text, &bytes);
-	int failed;
+	FILE *out = xmemstream(&text, &bytes);
+	int failed = doc_write(doc, out, err);
 
-	if (!out)
-		return fail_errno(err, "cannot write the lab"), NULL;
-	failed = doc_write(doc, out, err);
 	fclose(out);
 	return failed ? NULL : xstrdup(text);
 }

@@ -59,6 +59,11 @@ void node_append(struct doc_node *parent, struct doc_node *key, struct doc_node 
 	parent->total_bytes += value->total_bytes + (key ? key->total_bytes : 0);
 }
 
+void node_share(struct doc_node *map, const struct doc_entry *entry)
+{
+	node_append(map, node_hold(entry->key), node_hold(entry->value));
+}
+
 struct doc_node *node_with(const struct doc_node *parent, u32 index, const char *key,
 			   struct doc_node *value)
 {
@@ -79,6 +84,11 @@ struct doc_node *node_with(const struct doc_node *parent, u32 index, const char 
 	return copy;
 }
 
+struct doc_node *node_with_key(const struct doc_node *map, const char *key, struct doc_node *value)
+{
+	return node_with(map, node_find(map, key), key, value);
+}
+
 u32 node_find(const struct doc_node *map, const char *key)
 {
 	u32 i = 0;
@@ -96,6 +106,18 @@ struct doc_node *node_get(const struct doc_node *map, const char *key)
 		return NULL;
 	index = node_find(map, key);
 	return index < map->count ? map->entries[index].value : NULL;
+}
+
+const struct doc_node *node_item(const struct doc_node *node, u32 nth)
+{
+	if (!node || node->kind != NODE_LIST)
+		return nth ? NULL : node;
+	return nth < node->count ? node->entries[nth].value : NULL;
+}
+
+bool text_reads_as_null(const char *text)
+{
+	return !*text || !strcmp(text, "~") || !strcasecmp(text, "null");
 }
 
 int node_check_limits(const struct doc_node *node, struct error *err)

@@ -57,17 +57,24 @@ void node_release(struct doc_node *node);
 void node_releasep(struct doc_node **node);
 /* Adds to a list or map that is not yet shared, and takes over both references. */
 void node_append(struct doc_node *parent, struct doc_node *key, struct doc_node *value);
+/* The same for an entry of another map, whose key and value are then shared. */
+void node_share(struct doc_node *map, const struct doc_entry *entry);
 /*
  * A copy of `parent` whose entry `index` holds `value`, which it takes over. An index at the end
  * adds an entry, under `key` in a map; a NULL value removes one.
  */
 struct doc_node *node_with(const struct doc_node *parent, u32 index, const char *key,
 			   struct doc_node *value);
+/* The same by key. */
+struct doc_node *node_with_key(const struct doc_node *map, const char *key, struct doc_node *value);
 
 /* The index of `key`, or map->count. */
 u32 node_find(const struct doc_node *map, const char *key);
 /* NULL if `map` is NULL, is no map, or lacks the key. */
 struct doc_node *node_get(const struct doc_node *map, const char *key);
+/* Where one value may stand for a list of one: the nth, or NULL after the last. */
+const struct doc_node *node_item(const struct doc_node *node, u32 nth);
+bool text_reads_as_null(const char *text);
 int node_check_limits(const struct doc_node *node, struct error *err);
 int node_check_size(const struct doc_node *node, u64 most_nodes, u64 most_bytes, struct error *err);
 

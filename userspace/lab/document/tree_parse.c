@@ -124,8 +124,7 @@ static struct doc_node *read_alias(struct parser *parser)
 static struct doc_node *read_scalar(struct parser *parser)
 {
 	const char *text = (const char *)parser->event.data.scalar.value;
-	bool null = parser->event.data.scalar.plain_implicit &&
-		    (!*text || !strcmp(text, "~") || !strcasecmp(text, "null"));
+	bool null = parser->event.data.scalar.plain_implicit && text_reads_as_null(text);
 
 	if (strlen(text) == parser->event.data.scalar.length)
 		return node_new(null ? NODE_NULL : NODE_TEXT, text, parser->place);
@@ -169,36 +168,29 @@ static int refuse_repeats(const struct doc_node *map, struct error *err)
 	return 0;
 }
 
-static void append_entry(struct doc_node *map, const struct doc_entry *entry)
-{
-	node_append(map, node_hold(entry->key), node_hold(entry->value));
-}
-
 /* YAML's `<<: *defaults`: the map's own keys win, and then those of the first map merged. */
 static struct doc_node *merge(const struct doc_node *map, const struct doc_node *from,
 			      struct error *err)
 {
 	CLEANUP(node_releasep)
-	struct doc_node *all = node_with(map, node_find(map, "<<"), NULL, NULL);
+	struct doc_node *all = node_with_key(map, "<<", NULL);
 	CLEANUP(freep) const struct doc_entry **earlier = NULL;
+	const struct doc_node *one;
 	struct doc_node *merged;
 
-	for (u32 i = 0; i < (from->kind == NODE_LIST ? from->count : 1); i++) {
-		const struct doc_node *one =
-			from->kind == NODE_LIST ? from->entries[i].value : from;
-
+	for (u32 i = 0; (one = node_item(from, i)); i++) {
 		if (one->kind != NODE_MAP) {
 			node_refuse(map, err, "'<<' takes a map, or a list of maps");
 			return NULL;
 		}
 		for (u32 j = 0; j < one->count; j++)
-			append_entry(all, &one->entries[j]);
+			node_share(all, &one->entries[j]);
 	}
 	earlier = find_repeats(all);
 	merged = node_new(NODE_MAP, "", map->place);
 	for (u32 i = 0; i < all->count; i++)
 		if (!earlier[i])
-			append_entry(merged, &all->entries[i]);
+			node_share(merged, &all->entries[i]);
 	return merged;
 }
 

@@ -200,8 +200,7 @@ static void put_own_controller(json_t *json, const struct own_controller *own,
 /* The blocks of the controllers that it does not run are left out. */
 static void put_controller(json_t *json, const struct lab *lab, const struct nic_settings *nic)
 {
-	json_object_set_new(json, "congestion_control",
-			    json_string(controller_name(lab, nic->controller)));
+	json_set_text(json, "congestion_control", controller_name(lab, nic->controller));
 	for (int other = CONTROLLER_DCQCN + 1; other < CONTROLLER_OWN; other++)
 		if (other != nic->controller)
 			json_object_del(json, controller_name(lab, other));
@@ -288,10 +287,29 @@ static void put_node(json_t *json, const struct lab *lab, u32 index, bool each_l
 	}
 }
 
+static void put_as_written(json_t *json, const struct doc_node *map, const char *key)
+{
+	if (node_get(map, key))
+		json_object_set_new(json, key, node_to_json(node_get(map, key)));
+}
+
+/* What belongs to no one node, and to no struct of settings. */
+static void put_shape(json_t *json, const struct lab *lab)
+{
+	const struct doc_node *root = lab->doc->root;
+
+	put_as_written(json, root, "topology");
+	put_as_written(json, root, "attach");
+	put_as_written(json_object_get(json, "routing"), node_get(root, "routing"), "frr");
+	for (u32 i = 0; i < lab->own_count; i++)
+		put_under(json, "controllers", lab->own[i].name, json_string(lab->own[i].source));
+	if (lab->tenant_count)
+		put_as_written(json, root, "tenants");
+	put_as_written(json, root, "routes");
+}
+
 static json_t *all_settings_json(const struct lab *lab, u32 node)
 {
-	const struct doc_node *routes = node_get(lab->doc->root, "routes");
-	const struct doc_node *frr = node_get(node_get(lab->doc->root, "routing"), "frr");
 	json_t *json = json_pack("{si ss}", "format", LAB_FORMAT, "name", lab->name);
 
 	json_object_update_new(json, keys_to_json(lab_keys, lab, ANY_SCOPE));
@@ -306,27 +324,14 @@ static json_t *all_settings_json(const struct lab *lab, u32 node)
 	if (lab->gpu_kind)
 		json_object_set_new(json, "nccl", keys_to_json(nccl_keys, &lab->nccl, ANY_SCOPE));
 	if (lab->sflow.enabled)
-		json_object_set_new(json_object_get(json, "sflow"), "collector",
-				    json_string(lab->sflow.collector));
+		json_set_text(json_object_get(json, "sflow"), "collector", lab->sflow.collector);
 	else
 		json_object_del(json, "sflow");
 	if (node != LAB_NONE) {
 		put_node(json, lab, node, false);
 		return json;
 	}
-	json_object_set_new(json, "topology", node_to_json(node_get(lab->doc->root, "topology")));
-	if (lab->attach)
-		json_object_set_new(json, "attach",
-				    node_to_json(node_get(lab->doc->root, "attach")));
-	if (frr)
-		json_object_set_new(json_object_get(json, "routing"), "frr", node_to_json(frr));
-	for (u32 i = 0; i < lab->own_count; i++)
-		put_under(json, "controllers", lab->own[i].name, json_string(lab->own[i].source));
-	if (lab->tenant_count)
-		json_object_set_new(json, "tenants",
-				    node_to_json(node_get(lab->doc->root, "tenants")));
-	if (routes)
-		json_object_set_new(json, "routes", node_to_json(routes));
+	put_shape(json, lab);
 	for (u32 i = 0; i < lab->node_count; i++)
 		put_node(json, lab, (lab->host_count + i) % lab->node_count, true);
 	return json;

@@ -4,7 +4,6 @@
 #include <rocelab/keys.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "lab/keys/effective.h"
 #include "lab/keys/keys.h"

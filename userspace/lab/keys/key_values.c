@@ -32,7 +32,15 @@ const char *word_for(const struct word *words, u64 value)
 	return words->text;
 }
 
-static void append_choice(struct error *err, const char *before, const char *choice)
+bool node_says(const struct doc_node *node, bool on)
+{
+	u64 value;
+
+	return node->kind == NODE_TEXT && word_find(on_off_words, node->text, &value) &&
+	       value == on;
+}
+
+void append_choice(struct error *err, const char *before, const char *choice)
 {
 	size_t used = strlen(err->text);
 
@@ -141,7 +149,7 @@ int key_parse_text(const struct key *key, const char *text, struct setting *out,
 
 	if (word_find(words, text, &out->n))
 		return 0;
-	if (key->type == KEY_WORD || key->type == KEY_TOGGLE)
+	if (key->type == KEY_WORD)
 		return refuse_word(words, text, err);
 	if (parse_by_type(key, text, out, err)) {
 		for (; words && words->text; words++)

@@ -107,14 +107,42 @@ static int read_value(struct reader *reader, const struct key *key, const struct
 	return store(reader, key, node, value, setting);
 }
 
+static void list_names(const struct reader *reader, const struct key *keys, const char ***names,
+		       size_t *count)
+{
+	for (; keys->name; keys++) {
+		if (keys->type == KEY_INCLUDE)
+			list_names(reader, keys->keys, names, count);
+		else if (key_applies(keys, reader->scope))
+			*ARRAY_APPEND(*names, *count) = keys->name;
+	}
+}
+
+static int refuse_toggle(struct reader *reader, const struct key *keys, const struct doc_node *node)
+{
+	CLEANUP(freep) const char **names = NULL;
+	size_t count = 0;
+
+	refuse(reader->err, "expected on, off or a map, not '%.60s'", node->text);
+	list_names(reader, keys, &names, &count);
+	for (size_t i = 0; i < count; i++)
+		append_choice(reader->err, i ? ", " : "; the map's keys are ", names[i]);
+	return locate(reader, node);
+}
+
 /* A key with nothing under it, as when its lines are commented out, holds an empty map or list. */
 static int expect_kind(struct reader *reader, const struct doc_node *node, enum node_kind kind)
 {
 	if (node->kind == kind || node->kind == NODE_NULL)
 		return 0;
-	return REFUSE_AT(reader, node, "expected %s",
-			 kind == NODE_MAP ? "a map of 'key: value', with a space after each colon"
-					  : "a list, with '- ' before each entry");
+	if (node_says(node, false))
+		return REFUSE_AT(reader, node, "this is a %s, and cannot be switched off; %s",
+				 kind == NODE_MAP ? "map" : "list",
+				 node->place.revision ? "null removes it" : "remove the key");
+	if (kind == NODE_LIST)
+		return REFUSE_AT(reader, node, "expected a list, with '- ' before each entry");
+	return REFUSE_AT(reader, node, "expected a map of 'key: value'%s",
+			 strchr(node->text, ':') ? ", with a space after each colon" : "");
 }
 
 static int read_numbered(struct reader *reader, const struct key *key, const struct doc_node *map,
@@ -159,6 +187,8 @@ static int read_key(struct reader *reader, const struct key *key, const struct d
 	case KEY_BLOCK:
 		return read_map(reader, key->keys, node, field);
 	case KEY_TOGGLE:
+		if (node->kind == NODE_TEXT && !node_says(node, true) && !node_says(node, false))
+			return refuse_toggle(reader, key->keys, node);
 		if (node->kind != NODE_MAP)
 			return read_value(reader, key, node, setting);
 		if (read_map(reader, key->keys, node, field))
@@ -205,17 +235,6 @@ static struct found find_key(const struct reader *reader, const struct key *keys
 					       found.applies && key_applies(keys, reader->scope) };
 	}
 	return (struct found){ NULL };
-}
-
-static void list_names(const struct reader *reader, const struct key *keys, const char ***names,
-		       size_t *count)
-{
-	for (; keys->name; keys++) {
-		if (keys->type == KEY_INCLUDE)
-			list_names(reader, keys->keys, names, count);
-		else if (key_applies(keys, reader->scope))
-			*ARRAY_APPEND(*names, *count) = keys->name;
-	}
 }
 
 static int refuse_key(struct reader *reader, const struct key *keys, const struct doc_node *name)
@@ -270,15 +289,11 @@ static int read_preset(struct reader *reader, const struct key *keys, const stru
 static int read_presets(struct reader *reader, const struct key *keys, const struct doc_node *map,
 			char *spec)
 {
-	const struct doc_node *names = node_get(map, "preset");
+	const struct doc_node *names = node_get(map, "preset"), *name;
 	struct found found = names ? find_key(reader, keys, "preset") : (struct found){ NULL };
 
-	if (!found.applies)
-		return 0;
-	if (names->kind != NODE_LIST)
-		return read_preset(reader, keys, found.key, names, spec);
-	for (u32 i = 0; i < names->count; i++)
-		if (read_preset(reader, keys, found.key, names->entries[i].value, spec))
+	for (u32 i = 0; found.applies && (name = node_item(names, i)); i++)
+		if (read_preset(reader, keys, found.key, name, spec))
 			return -1;
 	return 0;
 }

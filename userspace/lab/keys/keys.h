@@ -65,10 +65,8 @@ struct key {
 	size_t stride;
 	u32 only;   /* the scopes in which it applies; 0 for all */
 	u32 needed; /* the scopes in which it must be given */
-	bool fixed; /* it sizes or shapes what the data plane holds, so a running lab refuses a
-		       change */
-	/* Its member of the struct that keeps the map's values. A toggle's starts with `enabled`.
-	 */
+	bool fixed; /* a running lab refuses a change, as the data plane is shaped by it */
+	/* Its member of the struct that keeps the map. A toggle's starts with `enabled`. */
 	size_t kept_offset, kept_bytes;
 	bool kept_here; /* its `keys` are kept in that same struct */
 };
@@ -106,6 +104,8 @@ extern const struct word on_off_words[];
 
 bool word_find(const struct word *words, const char *text, u64 *value);
 const char *word_for(const struct word *words, u64 value);
+/* Whether it is one of the words for on, or for off. */
+bool node_says(const struct doc_node *node, bool on);
 
 void keys_set_defaults(const struct key *keys, void *spec);
 /* Reads `map`, which may be NULL, as the next layer. `path` names it in messages. */
@@ -129,8 +129,9 @@ char *keys_fixed_difference(const struct key *keys, const void *before, const vo
 int key_parse_text(const struct key *key, const char *text, struct setting *out, struct error *err);
 /* "3", "3,4" or "0..2", as a bit for each number. */
 int parse_number_set(const char *text, u32 max, u64 *bits, struct error *err);
-/* "'tpyo' is unknown. Did you mean 'typo'?", or else all of `choices`. */
+/* "unknown key 'tpyo'; did you mean 'typo'?", or else all of `choices`. */
 int refuse_unknown(const char *noun, const char *typed, const char *const *choices, size_t count,
 		   struct error *err);
+void append_choice(struct error *err, const char *before, const char *choice);
 /* A bound of the key's range, as a lab file would spell it. */
 struct phrase key_spell(const struct key *key, long double value);

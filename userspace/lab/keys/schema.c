@@ -3,7 +3,6 @@
  * The lab file's JSON Schema (draft 7, which editors know), from the tables of keys. It accepts
  * every lab that loads; what one key means for another is the loader's to check.
  */
-#include <string.h>
 
 #include "base/json.h"
 #include "lab/keys/spec.h"

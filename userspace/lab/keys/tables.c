@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Turns each map's list into its table of keys, and holds the words that several rows share. */
-#include <rocelab/wire.h>
 
 #include "lab/attached_hosts.h"
 #include "lab/keys/spec.h"

@@ -15,11 +15,10 @@ struct entries {
 
 void after_read(const struct doc_node *names, struct workload *workload)
 {
-	if (names && names->kind == NODE_TEXT)
-		*ARRAY_APPEND(workload->after, workload->after_count) = xstrdup(names->text);
-	for (u32 i = 0; names && i < names->count; i++)
-		*ARRAY_APPEND(workload->after, workload->after_count) =
-			xstrdup(names->entries[i].value->text);
+	const struct doc_node *name;
+
+	for (u32 i = 0; (name = node_item(names, i)); i++)
+		*ARRAY_APPEND(workload->after, workload->after_count) = xstrdup(name->text);
 }
 
 static int check_name(const struct entries *entries, const struct workload *workload,

@@ -2,9 +2,9 @@
 /* What the rest of a lab must be like for its attached hosts, once all of it is known. */
 #include <math.h>
 
-#include "lab/topology/address.h"
 #include "lab/attached_hosts.h"
 #include "lab/resolve/builder.h"
+#include "lab/topology/address.h"
 
 /* Faster links are slowed to this in wall time, unless the lab gives a dilation. */
 #define FASTEST_WALL_BPS 1e9

@@ -46,7 +46,7 @@ int build_programs(struct builder *builder);
 int build_workloads(struct builder *builder);
 int build_events(struct builder *builder);
 /* Leaves a warning if a key was written that nothing in the built lab reads. */
-void note_idle_setting(struct builder *builder);
+void warn_of_no_effect(struct builder *builder);
 
 /* Puts the timing of a GPU's host beneath what the lab says of its NICs. */
 void start_from_gpu_host(const struct lab *lab, struct nic_spec *spec);

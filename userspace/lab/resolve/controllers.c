@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Which congestion controller each NIC runs, and what that asks of the NIC and of the frames. */
 #include <rocelab/wire.h>
-#include <string.h>
 
-#include "base/memory.h"
 #include "lab/own_controller.h"
 #include "lab/resolve/own_controllers.h"
 #include "lab/topology/round_trip.h"
@@ -142,10 +140,9 @@ static int make_room_for_annex(struct builder *builder)
 static bool needs_round_trip(const struct lab *lab)
 {
 	for (u32 host = 0; host < lab->host_count; host++)
-		if (lab->nodes[host].nic.controller > CONTROLLER_DCQCN ||
-		    lab->nodes[host].nic.multipath)
+		if (lab->nodes[host].nic.controller > CONTROLLER_DCQCN)
 			return true;
-	return lab_trims(lab);
+	return lab_has_multipath(lab) || lab_trims(lab);
 }
 
 /* A running lab keeps what it started with: no NIC would hear that a link has grown longer. */
@@ -154,12 +151,12 @@ int build_controllers(struct builder *builder)
 	struct lab *lab = builder->lab;
 	bool trims = lab_trims(lab);
 
-	if (builder->running)
+	if (builder->running) {
 		lab->signals = builder->running->signals;
+		lab->round_trip_ps = builder->running->round_trip_ps;
+	}
 	if (make_room_for_annex(builder))
 		return -1;
-	if (builder->running)
-		lab->round_trip_ps = builder->running->round_trip_ps;
 	if (!lab->round_trip_ps && needs_round_trip(lab))
 		lab->round_trip_ps =
 			cc_clamp(longest_round_trip_ps(lab), PS_PER_NS, MAX_BASE_RTT_PS);

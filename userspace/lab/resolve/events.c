@@ -69,17 +69,14 @@ static void assign_own_keys(struct timed_entry *entry, const char *block, const 
 
 static int assign_to_named(struct builder *builder, struct timed_entry *entry, bool hosts)
 {
-	const struct doc_node *names = hosts ? entry->spec.host.at : entry->spec.link.at;
+	const struct doc_node *names = hosts ? entry->spec.host.at : entry->spec.link.at, *name;
 	CLEANUP(selection_free) struct selection targets = { 0 };
 
 	if (select_names(builder, names, hosts ? select_host : select_link,
 			 hosts ? "events.host" : "events.link", &targets))
 		return -1;
-	for (u32 i = 0; i < (names->kind == NODE_LIST ? names->count : 1); i++)
-		assign_own_keys(entry, hosts ? "hosts" : "links",
-				names->kind == NODE_LIST ? names->entries[i].value->text
-							 : names->text,
-				hosts ? ".nic" : "");
+	for (u32 i = 0; (name = node_item(names, i)); i++)
+		assign_own_keys(entry, hosts ? "hosts" : "links", name->text, hosts ? ".nic" : "");
 	return 0;
 }
 

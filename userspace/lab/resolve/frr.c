@@ -3,10 +3,9 @@
 #include "lab/resolve/frr.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/memory.h"
-#include "base/text.h"
+#include "lab/resolve/files.h"
 #include "lab/topology/select.h"
 
 #define MAX_FILE_BYTES (1U << 20)
@@ -28,15 +27,10 @@ static bool looks_like_frr(const char *text)
 static struct doc_node *load_config(const struct doc_node *name, const char *directory,
 				    struct error *err)
 {
-	CLEANUP(freep)
-	char *path = name->text[0] == '/' ? xstrdup(name->text)
-					  : xasprintf("%s/%s", directory, name->text);
-	CLEANUP(freep) char *text = NULL, *lines = NULL;
-	struct stat status;
+	CLEANUP(freep) char *path = path_from(directory, name->text);
+	CLEANUP(freep) char *text = named_file_load(path, MAX_FILE_BYTES, err), *lines = NULL;
 
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		refuse(err, "%s is not a regular file", path);
-	else if ((text = text_load(path, MAX_FILE_BYTES, err)) && !looks_like_frr(text))
+	if (text && !looks_like_frr(text))
 		refuse(err, "%s is no frr.conf: it has no line such as 'router bgp 65001'", path);
 	else if (text)
 		lines = xasprintf("%s%s", text, strchr(text, '\n') ? "" : "\n");
@@ -44,12 +38,6 @@ static struct doc_node *load_config(const struct doc_node *name, const char *dir
 		return node_new(NODE_TEXT, lines, name->place);
 	node_refuse(name, err, "config: %s", err->text);
 	return NULL;
-}
-
-static struct doc_node *replaced(const struct doc_node *map, const char *key,
-				 struct doc_node *value)
-{
-	return node_with(map, node_find(map, key), NULL, value);
 }
 
 int frr_inline_files(struct doc *doc, struct error *err)
@@ -67,9 +55,10 @@ int frr_inline_files(struct doc *doc, struct error *err)
 		made = load_config(name, doc->directory, err);
 		if (!made)
 			return -1;
-		made = node_with(frr, i, NULL, replaced(frr->entries[i].value, "config", made));
-		doc_replace_root(doc,
-				 replaced(doc->root, "routing", replaced(routing, "frr", made)));
+		made = node_with(frr, i, NULL,
+				 node_with_key(frr->entries[i].value, "config", made));
+		made = node_with_key(routing, "frr", made);
+		doc_replace_root(doc, node_with_key(doc->root, "routing", made));
 		if (node_check_limits(doc->root, err))
 			return -1;
 	}
@@ -111,7 +100,6 @@ static int read_switches(struct builder *builder)
 	for (u32 node = lab->host_count; node < lab->node_count; node++) {
 		struct frr_spec spec = { 0 };
 
-		keys_set_defaults(frr_keys, &spec);
 		for (const struct doc_node *map; (map = overrides_next(&overrides, node));)
 			if (keys_read(&builder->reader, frr_keys, map, &spec, overrides.path))
 				return -1;

@@ -221,12 +221,12 @@ int build_nics(struct builder *builder)
 	    overrides_collect(builder, &builder->spec.hosts, select_host, &hosts))
 		return -1;
 	for (u32 i = 0; i < lab->host_count; i++) {
-		bool borrows = lab_nic_host(lab, i) != i;
+		bool lacks_own_nic = lab_nic_host(lab, i) != i;
 
-		if (!borrows)
+		if (!lacks_own_nic)
 			spec = common;
-		if ((borrows ? skip_overrides(builder, i, &hosts)
-			     : read_overrides(builder, i, &hosts, &spec)) ||
+		if ((lacks_own_nic ? skip_overrides(builder, i, &hosts)
+				   : read_overrides(builder, i, &hosts, &spec)) ||
 		    resolve_nic(builder, i, &spec))
 			return -1;
 		/* An ACK cannot be trimmed, so it must not share the queue that is full. */

@@ -9,7 +9,8 @@
 #include "lab/resolve/builder.h"
 #include "lab/topology/select.h"
 
-struct idle_rule {
+/* A host's switch settings are all zero, as are a switch's NIC settings. */
+struct node_rule {
 	const char *block[2];
 	const char *keys[8];
 	bool (*is_read_by)(const struct lab *lab, u32 node);
@@ -29,7 +30,7 @@ static bool sends_pauses(const struct lab *lab, u32 node)
 {
 	const struct lab_port *ports = &lab->ports[lab->nodes[node].first_port];
 
-	if (lab_is_host(lab, node) || lab->nodes[node].tier == TIER_SCALE_UP)
+	if (!lab_is_router(lab, node))
 		return false;
 	for (u32 i = 0; i < lab->nodes[node].port_count; i++)
 		if (port_lossless_priorities(&ports[i].settings) && !ports[i].settings.credit_bytes)
@@ -45,29 +46,28 @@ static bool nic_lacks_credits(const struct lab *lab, u32 node)
 
 static bool weighs_ports(const struct lab *lab, u32 node)
 {
-	return !lab_is_host(lab, node) && lab->nodes[node].sw.balancing.mode == BALANCE_FLOWLET;
+	return lab->nodes[node].sw.balancing.mode == BALANCE_FLOWLET;
 }
 
 static bool times_flowlets(const struct lab *lab, u32 node)
 {
-	return weighs_ports(lab, node) ||
-	       (!lab_is_host(lab, node) && lab->nodes[node].sw.balancing.mode == BALANCE_LETFLOW);
+	return weighs_ports(lab, node) || lab->nodes[node].sw.balancing.mode == BALANCE_LETFLOW;
 }
 
 static bool tolerates_gaps(const struct lab *lab, u32 node)
 {
-	return lab_is_host(lab, node) && lab->nodes[node].nic.tolerate_reordering;
+	return lab->nodes[node].nic.tolerate_reordering;
 }
 
 static bool sprays(const struct lab *lab, u32 node)
 {
-	return lab_is_host(lab, node) && lab->nodes[node].nic.multipath;
+	return lab->nodes[node].nic.multipath;
 }
 
 #define DEFINE_RUNS(constant, name, ...)                                                           \
 	static bool runs_##name(const struct lab *lab, u32 node)                                   \
 	{                                                                                          \
-		return lab_is_host(lab, node) && lab->nodes[node].nic.controller == (constant);    \
+		return lab->nodes[node].nic.controller == (constant);                              \
 	}
 FOR_EACH_CONTROLLER(DEFINE_RUNS)
 
@@ -76,32 +76,30 @@ static bool heeds_dcqcn_block(const struct lab *lab, u32 node)
 {
 	const struct nic_settings *nic = &lab->nodes[node].nic;
 
-	return runs_dcqcn(lab, node) ||
-	       (lab_is_host(lab, node) && (!nic->controller || nic->signals & SIGNAL_CNP));
+	return runs_dcqcn(lab, node) || nic->signals & SIGNAL_CNP ||
+	       (lab_is_host(lab, node) && !nic->controller);
 }
 
 static bool runs_own_controller(const struct lab *lab, u32 node)
 {
-	return lab_is_host(lab, node) && lab->nodes[node].nic.controller >= CONTROLLER_OWN;
+	return lab->nodes[node].nic.controller >= CONTROLLER_OWN;
 }
 
 static bool reckons_with_rtt(const struct lab *lab, u32 node)
 {
 	const struct nic_settings *nic = &lab->nodes[node].nic;
 
-	return runs_own_controller(lab, node) ||
-	       (lab_is_host(lab, node) && (nic->signals & SIGNAL_WINDOW || nic->tail_probe_ps));
+	return runs_own_controller(lab, node) || nic->signals & SIGNAL_WINDOW || nic->tail_probe_ps;
 }
 
 static bool asks_for_telemetry(const struct lab *lab, u32 node)
 {
-	return lab_is_host(lab, node) && lab->nodes[node].nic.signals & SIGNAL_TELEMETRY;
+	return lab->nodes[node].nic.signals & SIGNAL_TELEMETRY;
 }
 
 static bool has_real_hosts(const struct lab *lab, u32 node)
 {
-	return lab->attach ||
-	       (lab_is_host(lab, node) && lab->nodes[node].host_kind != HOST_BUILTIN);
+	return lab->attach || lab->nodes[node].host_kind != HOST_BUILTIN;
 }
 
 /* `trust: dscp` is what built-in hosts get anyway. The first node answers for the whole lab. */
@@ -120,7 +118,7 @@ static bool trims_as_told(const struct lab *lab, u32 node)
 {
 	const struct lab_node *own = &lab->nodes[node];
 
-	if (lab_is_host(lab, node) || own->tier == TIER_SCALE_UP)
+	if (!lab_is_router(lab, node))
 		return false;
 	for (u32 i = 0; i < lab->workload_count; i++)
 		for (u32 port = own->first_port; port < own->first_port + own->port_count; port++)
@@ -159,7 +157,7 @@ static const struct class_rule class_rules[] = {
 
 #define UNTAGGED "all hosts are built in: they send untagged frames, which go by DSCP"
 
-static const struct idle_rule rules[] = {
+static const struct node_rule rules[] = {
 	{ { "switch" }, { "trust" }, trusts_as_told, UNTAGGED },
 	{ { "switch" }, { "pcp_map" }, has_real_hosts, UNTAGGED },
 	{ { "switch" },
@@ -193,7 +191,7 @@ static const struct idle_rule rules[] = {
 	{ { "nic" }, { "host_buffer" }, has_real_hosts, "all hosts are built in" },
 };
 
-static bool is_read(const struct lab *lab, const struct idle_rule *rule)
+static bool is_read(const struct lab *lab, const struct node_rule *rule)
 {
 	for (u32 node = 0; node < lab->node_count; node++)
 		if (rule->is_read_by(lab, node))
@@ -239,7 +237,7 @@ static void warn(struct builder *builder, const struct doc_node *block, const ch
 					    node_place(node_get(block, key)).text, key, because);
 }
 
-static void note_idle_in_class(struct builder *builder, const struct doc_entry *class, bool of_nic)
+static void check_class(struct builder *builder, const struct doc_entry *class, bool of_nic)
 {
 	for (const struct class_rule *rule = class_rules;
 	     rule < class_rules + ARRAY_SIZE(class_rules); rule++) {
@@ -257,11 +255,11 @@ static void note_idle_in_class(struct builder *builder, const struct doc_entry *
 }
 
 /* `settings` is a block of this `kind`, `switch` or `nic`, or one that overrides it. */
-static void note_idle_in(struct builder *builder, const char *kind, const struct doc_node *settings)
+static void check_block(struct builder *builder, const char *kind, const struct doc_node *settings)
 {
 	const struct doc_node *classes = node_get(settings, "priorities");
 
-	for (const struct idle_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
+	for (const struct node_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
 		const struct doc_node *block =
 			rule->block[1] ? node_get(settings, rule->block[1]) : settings;
 		const char *key = first_new_key(builder, block, rule->keys);
@@ -270,16 +268,16 @@ static void note_idle_in(struct builder *builder, const char *kind, const struct
 			warn(builder, block, key, rule->because);
 	}
 	for (u32 i = 0; classes && i < classes->count; i++)
-		note_idle_in_class(builder, &classes->entries[i], !strcmp(kind, "nic"));
+		check_class(builder, &classes->entries[i], !strcmp(kind, "nic"));
 }
 
-/* Other hosts may well read such a key, which is all that note_idle_in() asks. */
-static void note_idle_at_hosts(struct builder *builder, const struct doc_entry *entry)
+/* Other hosts may well read such a key, which is all that check_block() asks. */
+static void check_hosts(struct builder *builder, const struct doc_entry *entry)
 {
 	const struct doc_node *nic = node_get(entry->value, "nic");
 	const struct lab *lab = builder->lab;
 
-	for (const struct idle_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
+	for (const struct node_rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
 		const char *key = rule->per_host ? first_new_key(builder, nic, rule->keys) : NULL;
 		CLEANUP(selection_free) struct selection hosts = { 0 };
 		struct error unused;
@@ -296,21 +294,21 @@ static void note_idle_at_hosts(struct builder *builder, const struct doc_entry *
 	}
 }
 
-static void note_idle_in_overrides(struct builder *builder, const char *kind, const char *section)
+static void check_overrides(struct builder *builder, const char *kind, const char *section)
 {
 	const struct doc_node *overrides = node_get(builder->lab->doc->root, section);
 
 	for (u32 i = 0; overrides && i < overrides->count; i++) {
 		const struct doc_node *settings = overrides->entries[i].value;
 
-		note_idle_in(builder, kind,
-			     strcmp(kind, "nic") ? settings : node_get(settings, kind));
+		check_block(builder, kind,
+			    strcmp(kind, "nic") ? settings : node_get(settings, kind));
 		if (!strcmp(kind, "nic"))
-			note_idle_at_hosts(builder, &overrides->entries[i]);
+			check_hosts(builder, &overrides->entries[i]);
 	}
 }
 
-static void note_idle_in_routing(struct builder *builder, const struct doc_node *routing)
+static void check_routing(struct builder *builder, const struct doc_node *routing)
 {
 	static const char *const of_static[] = { "delay", NULL };
 	static const char *const of_bgp[] = { "bfd", "hold", "frr", NULL };
@@ -334,7 +332,7 @@ static bool may_call(const struct lab *lab, u32 kinds)
 }
 
 /* `ring` and `simple` do as told, since they are what the other calls take anyway. */
-static void note_idle_in_library(struct builder *builder, const struct doc_node *nccl)
+static void check_library(struct builder *builder, const struct doc_node *nccl)
 {
 	static const char *const algorithm[] = { "algorithm", NULL };
 	static const char *const protocol[] = { "protocol", NULL };
@@ -351,7 +349,7 @@ static void note_idle_in_library(struct builder *builder, const struct doc_node 
 		     "the lab has no ring or tree: sends always take simple");
 }
 
-static void note_idle_in_scale_up(struct builder *builder, const struct doc_node *scale_up)
+static void check_scale_up(struct builder *builder, const struct doc_node *scale_up)
 {
 	static const char *const faults[] = { "loss", "corruption", "jitter", NULL };
 	const char *key = first_new_key(builder, scale_up, faults);
@@ -365,16 +363,16 @@ static void note_idle_in_scale_up(struct builder *builder, const struct doc_node
 		     "all traffic goes through the library, which sends no frames over scale-up");
 }
 
-void note_idle_setting(struct builder *builder)
+void warn_of_no_effect(struct builder *builder)
 {
 	const struct doc_node *root = builder->lab->doc->root;
 
-	note_idle_in_library(builder, node_get(root, "nccl"));
-	note_idle_in_scale_up(builder, node_get(node_get(root, "topology"), "scale_up"));
-	note_idle_in_routing(builder, node_get(root, "routing"));
-	note_idle_in(builder, "switch", node_get(root, "switch"));
-	note_idle_in_overrides(builder, "switch", "switches");
-	note_idle_in_overrides(builder, "switch", "ports");
-	note_idle_in(builder, "nic", node_get(root, "nic"));
-	note_idle_in_overrides(builder, "nic", "hosts");
+	check_library(builder, node_get(root, "nccl"));
+	check_scale_up(builder, node_get(node_get(root, "topology"), "scale_up"));
+	check_routing(builder, node_get(root, "routing"));
+	check_block(builder, "switch", node_get(root, "switch"));
+	check_overrides(builder, "switch", "switches");
+	check_overrides(builder, "switch", "ports");
+	check_block(builder, "nic", node_get(root, "nic"));
+	check_overrides(builder, "nic", "hosts");
 }

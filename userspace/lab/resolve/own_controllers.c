@@ -2,12 +2,10 @@
 #include "lab/resolve/own_controllers.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/json.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "lab/own_controller.h"
+#include "lab/resolve/files.h"
 
 #define MAX_SOURCE_BYTES (256U << 10)
 
@@ -18,20 +16,6 @@ bool names_c_file(const char *text)
 	return dot && !strcmp(dot, ".c");
 }
 
-static char *path_of(const struct doc *doc, const char *name)
-{
-	return *name == '/' ? xstrdup(name) : xasprintf("%s/%s", doc->directory, name);
-}
-
-static char *load(const char *path, struct error *err)
-{
-	struct stat status;
-
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return refuse(err, "%s is not a regular file", path), NULL;
-	return text_load(path, MAX_SOURCE_BYTES, err);
-}
-
 /* Each run of a sweep builds its lab anew, and an edit meanwhile must not reach the later ones. */
 static const char *load_once(const char *path, struct error *err)
 {
@@ -39,7 +23,7 @@ static const char *load_once(const char *path, struct error *err)
 	CLEANUP(freep) char *text = NULL;
 
 	loaded = loaded ?: json_object();
-	if (!json_object_get(loaded, path) && (text = load(path, err)))
+	if (!json_object_get(loaded, path) && (text = named_file_load(path, MAX_SOURCE_BYTES, err)))
 		json_object_set_new_nocheck(loaded, path, json_string(text));
 	return json_string_value(json_object_get(loaded, path));
 }
@@ -59,14 +43,12 @@ static int inline_source(struct doc *doc, const struct doc_node *nic, struct err
 	/* The reader of the lab's keys refuses it. */
 	if (sources->kind != NODE_MAP)
 		return 0;
-	path = path_of(doc, name->text);
+	path = path_from(doc->directory, name->text);
 	text = load_once(path, err);
 	if (!text)
 		return node_refuse(name, err, "congestion_control: %s", err->text);
-	sources = node_with(sources, sources->count, name->text,
-			    node_new(NODE_TEXT, text, name->place));
-	doc_replace_root(doc, node_with(doc->root, node_find(doc->root, "controllers"),
-					"controllers", sources));
+	sources = node_with_key(sources, name->text, node_new(NODE_TEXT, text, name->place));
+	doc_replace_root(doc, node_with_key(doc->root, "controllers", sources));
 	return node_check_limits(doc->root, err);
 }
 
@@ -85,9 +67,9 @@ int own_controllers_inline(struct doc *doc, struct error *err)
 /* Someone who edits the file and runs a saved lab would wonder why nothing changes. */
 static void warn_of_other_text(struct builder *builder, const struct doc_entry *entry)
 {
-	CLEANUP(freep) char *path = path_of(builder->lab->doc, entry->key->text);
+	CLEANUP(freep) char *path = path_from(builder->lab->doc->directory, entry->key->text);
 	struct error absent;
-	CLEANUP(freep) char *text = load(path, &absent);
+	CLEANUP(freep) char *text = named_file_load(path, MAX_SOURCE_BYTES, &absent);
 
 	if (text && strcmp(text, entry->value->text) != 0 && !builder->reader.warning)
 		builder->reader.warning = xasprintf(
@@ -136,11 +118,9 @@ void keep_parameters_beneath(struct builder *builder, const struct doc_node *ben
 	both = node_new(NODE_MAP, "", above->place);
 	for (u32 i = 0; i < beneath->count; i++)
 		if (!node_get(above, beneath->entries[i].key->text))
-			node_append(both, node_hold(beneath->entries[i].key),
-				    node_hold(beneath->entries[i].value));
+			node_share(both, &beneath->entries[i]);
 	for (u32 i = 0; i < above->count; i++)
-		node_append(both, node_hold(above->entries[i].key),
-			    node_hold(above->entries[i].value));
+		node_share(both, &above->entries[i]);
 	builder->made = builder->made ?: node_new(NODE_LIST, "", above->place);
 	node_append(builder->made, NULL, both);
 	spec->parameters.at = both;

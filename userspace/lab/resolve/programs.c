@@ -109,8 +109,7 @@ static int read_program(struct builder *builder, const struct doc_node *map)
 
 	snprintf(path, sizeof(path), "programs.%u", lab->program_count);
 	keys_set_defaults(program_keys, &spec);
-	if (keys_read_as(&builder->reader, ANY_SCOPE, "a program", program_keys, map, &spec,
-			 path) ||
+	if (keys_read(&builder->reader, program_keys, map, &spec, path) ||
 	    check_name(lab, spec.name.at, builder->err))
 		return -1;
 	program = ARRAY_APPEND(lab->programs, lab->program_count);
@@ -124,25 +123,18 @@ static int read_program(struct builder *builder, const struct doc_node *map)
 	return read_host(lab, spec.host.at, program, builder->err);
 }
 
-static int add_awaited(const struct lab *lab, struct lab_program *program,
-		       const struct doc_node *name, struct error *err)
-{
-	u32 first = lab_find_program(lab, name->text, err);
-
-	if (first == LAB_NONE)
-		return node_refuse(name, err, "%s: after: %s", program->name, err->text);
-	*ARRAY_APPEND(program->after, program->after_count) = first;
-	return 0;
-}
-
 static int read_after(const struct lab *lab, struct lab_program *program,
 		      const struct doc_node *names, struct error *err)
 {
-	if (names && names->kind == NODE_TEXT)
-		return add_awaited(lab, program, names, err);
-	for (u32 i = 0; names && i < names->count; i++)
-		if (add_awaited(lab, program, names->entries[i].value, err))
-			return -1;
+	const struct doc_node *name;
+
+	for (u32 i = 0; (name = node_item(names, i)); i++) {
+		u32 first = lab_find_program(lab, name->text, err);
+
+		if (first == LAB_NONE)
+			return node_refuse(name, err, "%s: after: %s", program->name, err->text);
+		*ARRAY_APPEND(program->after, program->after_count) = first;
+	}
 	return 0;
 }
 

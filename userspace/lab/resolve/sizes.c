@@ -3,12 +3,12 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "lab/limits.h"
+#include "lab/resolve/files.h"
 
 #define MAX_FILE_BYTES (1U << 20)
 /* Spreadsheets may quote every cell, and save an empty row as commas. */
@@ -61,15 +61,9 @@ static struct doc_node *load_points(const char *path, struct error *err)
 	struct doc_node *source = node_new(NODE_TEXT, path, (struct doc_place){ 0 });
 	struct doc_place place = { source };
 	CLEANUP(node_releasep) struct doc_node *list = node_new(NODE_LIST, "", place);
-	CLEANUP(freep) char *text = NULL;
-	struct stat status;
-	char *cursor, *line;
+	CLEANUP(freep) char *text = named_file_load(path, MAX_FILE_BYTES, err);
+	char *cursor = text, *line;
 
-	if (!stat(path, &status) && !S_ISREG(status.st_mode)) {
-		refuse(err, "%s is not a regular file", path);
-		return NULL;
-	}
-	cursor = text = text_load(path, MAX_FILE_BYTES, err);
 	if (!text)
 		return NULL;
 	while ((line = text_next_line(&cursor))) {
@@ -88,11 +82,10 @@ struct doc_node *sizes_inline(struct doc_node *entry, const char *directory, str
 
 	if (!name || name->kind != NODE_TEXT)
 		return node_hold(entry);
-	path = name->text[0] == '/' ? xstrdup(name->text)
-				    : xasprintf("%s/%s", directory, name->text);
+	path = path_from(directory, name->text);
 	points = load_points(path, err);
 	if (points)
-		return node_with(entry, node_find(entry, "sizes"), NULL, points);
+		return node_with_key(entry, "sizes", points);
 	node_refuse(name, err, "sizes: %s", err->text);
 	return NULL;
 }

@@ -2,7 +2,6 @@
 #include "lab/resolve/step.h"
 
 #include "base/memory.h"
-#include "lab/limits.h"
 
 /* Layers times microbatches. Each is some twenty operations in the step's graph. */
 #define MAX_LAYER_PASSES 200000

@@ -131,8 +131,7 @@ static void resolve_switch(struct builder *builder, u32 node, const struct switc
 					  &buffer->lossless.reserved, &spec->credits.buffer);
 }
 
-/* A server's inside must agree with its NICs about classes, and shares nothing else with the
- * network. */
+/* A server's inside must agree with its NICs about classes, and shares no other setting. */
 static void inherit_classes(struct switch_spec *scale_up, const struct switch_spec *network)
 {
 	keys_set_defaults(switch_keys, scale_up);

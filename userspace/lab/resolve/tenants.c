@@ -34,12 +34,8 @@ static int add_tenant(struct builder *builder, const struct doc_entry *entry)
 	struct lab *lab = builder->lab;
 	u32 vni;
 
-	keys_set_defaults(tenant_keys, &spec);
 	if (keys_read(&builder->reader, tenant_keys, entry->value, &spec, path))
 		return -1;
-	if (!spec.hosts.at)
-		return node_refuse(entry->key, builder->err, "%s needs hosts, such as [h1, h3]",
-				   path);
 	vni = spec.vni.at ? spec.vni.n : FIRST_VNI + lab->tenant_count;
 	for (u32 i = 0; i < lab->tenant_count; i++)
 		if (lab->tenants[i].vni == vni)

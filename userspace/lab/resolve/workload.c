@@ -445,7 +445,7 @@ static int read_entry(struct entry *entry, const struct doc_node *map, u32 index
 	    keys_read_as(entry->reader, SCOPE_SOFT_ROCE, "traffic between soft-roce hosts",
 			 traffic_keys, map, spec, path))
 		return -1;
-	return choose_class(entry) || check_trimmable(entry);
+	return choose_class(entry) ?: check_trimmable(entry);
 }
 
 int build_workloads(struct builder *builder)
@@ -461,14 +461,19 @@ int build_workloads(struct builder *builder)
 	return after_check(lab, builder->err);
 }
 
+static struct doc_node *parse_entry(const char *text, struct error *err)
+{
+	CLEANUP(doc_freep) struct doc *doc = doc_parse(text, strlen(text), "traffic", err);
+
+	return doc ? entry_standalone(doc->root, doc->directory, err) : NULL;
+}
+
 int lab_parse_workload(const struct lab *lab, const char *text, struct workload *workload,
 		       struct error *err)
 {
 	struct reader reader = { .err = err };
 	CLEANUP(entry_finish) struct entry entry = entry_start(lab, &reader);
-	CLEANUP(doc_freep) struct doc *doc = doc_parse(text, strlen(text), "traffic", err);
-	CLEANUP(node_releasep)
-	struct doc_node *map = doc ? entry_standalone(doc->root, doc->directory, err) : NULL;
+	CLEANUP(node_releasep) struct doc_node *map = parse_entry(text, err);
 
 	*workload = (struct workload){ 0 };
 	if (map && !read_entry(&entry, map, lab->workload_count, workload))
@@ -479,9 +484,7 @@ int lab_parse_workload(const struct lab *lab, const char *text, struct workload 
 
 char *workload_standalone(const char *text, struct error *err)
 {
-	CLEANUP(doc_freep) struct doc *doc = doc_parse(text, strlen(text), "traffic", err);
-	CLEANUP(node_releasep)
-	struct doc_node *map = doc ? entry_standalone(doc->root, doc->directory, err) : NULL;
+	CLEANUP(node_releasep) struct doc_node *map = parse_entry(text, err);
 
 	return map ? node_spell(map) : NULL;
 }

@@ -43,24 +43,6 @@ int lab_name_port(struct lab *lab, u32 port, const struct doc_node *name, struct
 	return 0;
 }
 
-int lab_node_device_ports(const struct lab *lab, const struct lab_node *node, const char *target,
-			  struct name_list *names, struct error *err)
-{
-	const struct lab_port *ports = &lab->ports[node->first_port];
-
-	for (u32 i = 0; i < node->port_count; i++)
-		if (ports[i].device_name)
-			*ARRAY_APPEND(names->names, names->count) = xstrdup(ports[i].device_name);
-	if (!names->count)
-		return lab_device_ports(lab, target, names, err);
-	if (names->count < node->port_count)
-		return refuse(err,
-			      "topology.links names %zu of the %u ports of %s; give each link an "
-			      "a_port or b_port",
-			      names->count, node->port_count, node->name);
-	return 0;
-}
-
 static int add_name(const char *name, void *context, struct error *err)
 {
 	struct name_list *list = context;
@@ -76,12 +58,21 @@ static int add_name(const char *name, void *context, struct error *err)
 	return 0;
 }
 
-int lab_device_ports(const struct lab *lab, const char *target, struct name_list *names,
-		     struct error *err)
+int lab_node_device_ports(const struct lab *lab, const struct lab_node *node, const char *target,
+			  struct name_list *names, struct error *err)
 {
 	const struct doc_node *given = node_get(node_get(lab->doc->root, "device_ports"), target);
+	const struct lab_port *ports = &lab->ports[node->first_port];
 
-	if (given && names_each(given, add_name, names, err))
+	for (u32 i = 0; i < node->port_count; i++)
+		if (ports[i].device_name)
+			*ARRAY_APPEND(names->names, names->count) = xstrdup(ports[i].device_name);
+	if (names->count && names->count < node->port_count)
+		return refuse(err,
+			      "topology.links names %zu of the %u ports of %s; give each link an "
+			      "a_port or b_port",
+			      names->count, node->port_count, node->name);
+	if (!names->count && given && names_each(given, add_name, names, err))
 		return node_refuse(given, err, "device_ports.%s: %s", target, err->text);
 	return 0;
 }

@@ -7,10 +7,7 @@
 
 /* True only of names that are safe in a shell, a device's CLI and a CONFIG_DB key. */
 bool is_device_port_name(const char *name);
-/* Adds those that the lab lists for `target`, if any, to an empty list that the caller frees. */
-int lab_device_ports(const struct lab *lab, const char *target, struct name_list *names,
-		     struct error *err);
-/* The same for one switch, whose links' own names come first. */
+/* Adds its links' own names, or else the lab's for `target`, to an empty list. */
 int lab_node_device_ports(const struct lab *lab, const struct lab_node *node, const char *target,
 			  struct name_list *names, struct error *err);
 

@@ -9,6 +9,7 @@ import against_balancing
 import against_clusters
 import against_hpcc
 import against_paper
+import against_random
 import page
 
 
@@ -58,4 +59,5 @@ if __name__ == "__main__":
                                      "calibrated": against_clusters.calibrated,
                                      "paper": against_paper.section,
                                      "arithmetic": against_arithmetic.section,
-                                     "soft-roce": soft_roce})
+                                     "soft-roce": soft_roce,
+                                     "tuning": against_random.section}, optional=["tuning"])

@@ -1,4 +1,4 @@
-# Llama 3 70B on 128 servers of eight GPUs. It takes minutes with --fast --engine offline.
+# Llama 3 70B on 128 servers of eight GPUs. It takes a minute or two with --fast --engine offline.
 gpu: h100
 topology: {kind: rail, servers: 128, gpus_per_server: 8, servers_per_leaf: 32, spines: 32}
 link: {speed: 400Gbps, cable: 30m}

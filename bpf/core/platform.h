@@ -24,7 +24,8 @@
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>
 
-#define ROUTINE __attribute__((noinline))
+/* Weak, or clang 19 leaves out an argument that the routine ignores, which the verifier refuses. */
+#define ROUTINE __attribute__((noinline, weak))
 #define RARE_ROUTINE ROUTINE
 #define STAGE ROUTINE u64
 #define UNROLL _Pragma("unroll")

@@ -42,3 +42,11 @@ def test_no_call_chain_is_too_deep_for_linux_6_1():
     chain = max(map(longest, calls), key=len)
     assert chain[0] == "rocelab_tick"
     assert len(chain) <= MAX_CALL_FRAMES, " -> ".join(chain)
+
+
+def test_no_compiler_may_change_how_a_routine_is_called():
+    """The verifier wants every declared argument, and only a weak function is sure to get them."""
+    symbols = subprocess.check_output(["llvm-objdump", "-t", OBJECT], text=True)
+    bindings = re.findall(r"^\w+ (.)(.)    F \.text\s.* (\w+)$", symbols, re.M)
+    assert any(weak == "w" for _, weak, _ in bindings)
+    assert [name for scope, _, name in bindings if scope == "g"] == []

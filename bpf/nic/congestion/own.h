@@ -8,7 +8,7 @@
 
 /* The agent links each of a lab's files into the object, in the place of one of these. */
 #define OWN_PLACE(index)                                                                           \
-	__attribute__((weak, noinline)) int rocelab_own_##index(struct cc_call *call)              \
+	ROUTINE int rocelab_own_##index(struct cc_call *call)                                      \
 	{                                                                                          \
 		return !call;                                                                      \
 	}

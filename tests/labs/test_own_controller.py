@@ -119,7 +119,7 @@ def test_naming_a_signal_brings_it(tmp_path, engine):
     (RATE_LINE, "static u64 n; flow->rate_bps = ++n;", "mine.c:11: 'n' is a global variable"),
     (RATE_LINE, "{", "Is a } or a ; missing?"),
     ("seen[4]", "seen[17]", "128 bytes of state"),
-    ('"100%");', '"100%"); u64 more;', "mine.c:2:1: error:"),
+    ('"100%");', '"100%"); u64 more;', "struct parameters holds each PARAMETER"),
     ('"10Gbps"', '"10"', "mine.c:3: speed: "),
     ("share", "float", "mine.c:4: the kind 'float' is none of"),
     ("CONTROLLER", "// CONTROLLER", "mine.c:1: there is no 'CONTROLLER"),

@@ -63,6 +63,19 @@ static int put(const struct workshop *workshop, const char *folder, const char *
 						    : file_write(path, text, strlen(text), err);
 }
 
+/*
+ * From version 15 on, clang checks no index into an array that ends a struct unless it is told to.
+ * clang 14 always does, and refuses the flag, so it gets one that changes nothing.
+ */
+static const char *strict_arrays_flag(void)
+{
+	static const char strict[] = "-fstrict-flex-arrays=2";
+	const struct process_spec clang = { WORDS("clang", strict, "-fsyntax-only", "-xc", "-") };
+	struct error ignored;
+
+	return process_run(&clang, NULL, PATIENCE_MS, NULL, &ignored) ? "-O2" : strict;
+}
+
 int workshop_open(struct workshop *workshop, struct error *err)
 {
 	CLEANUP(freep) char *path = xasprintf("%s/rocelab-XXXXXX", getenv("TMPDIR") ?: "/tmp");
@@ -72,6 +85,7 @@ int workshop_open(struct workshop *workshop, struct error *err)
 	if (!mkdtemp(path))
 		return fail_errno(err, "cannot make %s, to compile in", path);
 	workshop->directory = xstrdup(path);
+	workshop->arrays_flag = strict_arrays_flag();
 	if (put(workshop, "include/rocelab", "controller.h", controller_header, err) ||
 	    put(workshop, "include/rocelab", "types.h", types_header, err))
 		return -1;
@@ -204,8 +218,8 @@ static char *compile(const struct workshop *workshop, const struct lab *lab, u32
 	CLEANUP(closep) int errors = memfd_create("errors", MFD_CLOEXEC);
 	CLEANUP(freep) char *messages = NULL;
 	const struct process_spec clang = {
-		bpf ? WORDS(COMMON_FLAGS, BPF_FLAGS, "-o", name, "unit")
-		    : WORDS(COMMON_FLAGS, NATIVE_FLAGS, "-o", name, "unit"),
+		bpf ? WORDS(COMMON_FLAGS, BPF_FLAGS, workshop->arrays_flag, "-o", name, "unit")
+		    : WORDS(COMMON_FLAGS, NATIVE_FLAGS, workshop->arrays_flag, "-o", name, "unit"),
 		.directory = workshop->directory,
 		.errors = errors,
 		.interrupted = &agent_interrupted,

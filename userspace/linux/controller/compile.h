@@ -11,6 +11,7 @@
 /* A private directory that holds the headers, and what is compiled. */
 struct workshop {
 	char *directory;
+	const char *arrays_flag; /* for this machine's clang */
 };
 
 int workshop_open(struct workshop *workshop, struct error *err);

@@ -11,6 +11,7 @@
 #include "cli/lab_argument.h"
 #include "model/loop/agent.h"
 #include "tools/trials/job.h"
+#include "tools/trials/pool.h"
 #include "tools/trials/trial.h"
 
 #define DEFAULT_RUNS_PER_LAB 300

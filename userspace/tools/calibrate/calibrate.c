@@ -80,14 +80,14 @@ static void add_assignments(const struct fit *fit, const double *point, json_t *
 /* The lab's own timeline has no part in a replay. */
 static int run_replay(const struct fit *fit, struct replay *replay, const double *point)
 {
+	static const char *const timeline[] = { "events", "expect", "duration" };
 	json_auto_t *assignments = json_array();
 
-	for (const char *const *key = (const char *const[]){ "events", "expect", "duration", NULL };
-	     *key; key++) {
-		CLEANUP(freep) char *written = doc_lookup(fit->calibration->doc, *key);
+	for (size_t i = 0; i < ARRAY_SIZE(timeline); i++) {
+		CLEANUP(freep) char *written = doc_lookup(fit->calibration->doc, timeline[i]);
 
 		if (written)
-			json_array_append_new(assignments, json_sprintf("%s=null", *key));
+			json_array_append_new(assignments, json_sprintf("%s=null", timeline[i]));
 	}
 	if (point)
 		add_assignments(fit, point, assignments);

@@ -196,13 +196,11 @@ static void read_line(struct log *log, char *line)
 	}
 }
 
-int read_nccl_tests(struct measurements *all, char *text, const char *path, struct error *err)
+void read_nccl_tests(struct measurements *all, char *text, const char *path)
 {
 	json_auto_t *ranks = json_object(), *servers = json_object();
 	struct log log = { all, path, .ranks = ranks, .servers = servers };
 
-	(void)err;
 	for (char *line; log.line++, (line = strsep(&text, "\n"));)
 		read_line(&log, line);
-	return 0;
 }

@@ -145,6 +145,7 @@ struct batch {
 /* The largest rows go first. The run after them is of one byte, with hosts that take no time. */
 static json_t *run_row(void *context, u32 index)
 {
+	static const char *const no_time[] = { "nic.post_time=0", "nic.fetch_time=0", "nic.completion_time=0" };
 	const struct batch *batch = context;
 	const struct replay *replay = batch->replay;
 	const struct series *series = replay->series;
@@ -161,9 +162,8 @@ static json_t *run_row(void *context, u32 index)
 				      json_sprintf("nic.inline_size=%uB", series->inline_bytes));
 	if (series->mtu_bytes)
 		json_array_append_new(assignments, json_sprintf("mtu=%u", series->mtu_bytes));
-	for (const char *const *key = (const char *const[]){ "post", "fetch", "completion", NULL };
-	     bare && *key; key++)
-		json_array_append_new(assignments, json_sprintf("nic.%s_time=0", *key));
+	for (size_t i = 0; bare && i < ARRAY_SIZE(no_time); i++)
+		json_array_append_new(assignments, json_string(no_time[i]));
 
 	CLEANUP(lab_freep) struct lab *lab = trial_lab(batch->doc, assignments, &err);
 

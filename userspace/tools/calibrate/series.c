@@ -19,7 +19,8 @@ int measurements_read(struct measurements *all, char *text, const char *path, st
 	CLEANUP(freep) char *copy = xstrdup(text);
 	u32 before = all->count;
 
-	if (read_nccl_tests(all, copy, path, err) || read_perftest(all, text, path, err))
+	read_nccl_tests(all, copy, path);
+	if (read_perftest(all, text, path, err))
 		return -1;
 	if (all->count == before)
 		return refuse(err,

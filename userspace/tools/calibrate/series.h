@@ -43,7 +43,7 @@ int measurements_read(struct measurements *all, char *text, const char *path, st
 void measurements_free(struct measurements *all);
 
 /* The two kinds of log. They add nothing where they find none of theirs. */
-int read_nccl_tests(struct measurements *all, char *text, const char *path, struct error *err);
+void read_nccl_tests(struct measurements *all, char *text, const char *path);
 int read_perftest(struct measurements *all, char *text, const char *path, struct error *err);
 
 /* Whether all of `word` is a finite number. */

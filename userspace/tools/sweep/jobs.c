@@ -10,6 +10,7 @@
 #include "base/shell.h"
 #include "tools/sweep/sweep.h"
 #include "tools/trials/job.h"
+#include "tools/trials/meter.h"
 #include "tools/trials/pool.h"
 #include "tools/trials/trial.h"
 
@@ -58,7 +59,7 @@ int sweep_run_here(struct sweep *sweep, u32 workers, struct error *err)
 	struct local_runs local = { sweep, runs };
 	int failed;
 
-	for (u32 run = 0; run < sweep->point_count * sweep->seed_count; run++)
+	for (u32 run = 0; run < sweep->run_count; run++)
 		made += !!sweep->records[run];
 	notice("%u runs to make, %u at a time; %u made before", count, workers, made);
 	local.meter = meter_start(made, made + count);
@@ -88,7 +89,7 @@ static int emit_lines(const struct sweep *sweep, const u32 *runs, u32 count, con
 /* A job with the whole grid, which lacks only the number of its run and a closing brace. */
 static char *open_job(const struct sweep *sweep, struct error *err)
 {
-	CLEANUP(freep) char *lab = job_doc_text(sweep->doc, err);
+	CLEANUP(freep) char *lab = doc_text(sweep->doc, err);
 	json_auto_t *plan = json_copy(sweep->plan);
 	json_auto_t *job = NULL;
 	char *text;
@@ -178,6 +179,7 @@ int sweep_work(FILE *in, FILE *out, struct error *err)
 	record = picked ? job_run(picked, err) : NULL;
 	if (!record)
 		return -1;
+	record = job_label(json_get_text(job, "sweep"), json_get_count(job, "run"), record);
 	json_dumpf(record, out, JSON_COMPACT | JSON_DIGITS);
 	fputc('\n', out);
 	return json_has(record, "error") ? fail(err, "%s", json_get_text(record, "error")) : 0;

@@ -41,10 +41,10 @@ const char *sweep_invalid(const struct sweep *sweep, u32 point)
 
 u32 *sweep_pending(const struct sweep *sweep, u32 *count)
 {
-	u32 *runs = xcalloc(sweep->point_count * sweep->seed_count, sizeof(*runs));
+	u32 *runs = xcalloc(sweep->run_count, sizeof(*runs));
 
 	*count = 0;
-	for (u32 run = 0; run < sweep->point_count * sweep->seed_count; run++)
+	for (u32 run = 0; run < sweep->run_count; run++)
 		if (!sweep->records[run] && !sweep_invalid(sweep, run / sweep->seed_count))
 			runs[(*count)++] = run;
 	return runs;
@@ -90,11 +90,10 @@ static int add_axis(json_t *axes, const char *text, struct error *err)
 		return refuse(err, "--vary seed: use --seeds, so that their spread is shown");
 	json_array_foreach(axes, i, other) {
 		const char *earlier = json_get_text(other, "key");
-		size_t length = strlen(key);
-
-		if (!strncmp(earlier, key, length) && (!earlier[length] || earlier[length] == '.'))
+		
+		if (key_is_under(earlier, key))
 			return refuse(err, "--vary %s would undo --vary %s; %s", key, earlier,
-				      earlier[length] ? "give it first" : "list all values in one");
+				      strcmp(earlier, key) ? "give it first" : "list all values in one");
 	}
 	return json_array_append_new(axes, json_pack("{ss sO}", "key", key, "values", values));
 }
@@ -142,6 +141,7 @@ int sweep_adopt_plan(struct sweep *sweep, json_t *plan, struct error *err)
 	if (runs > MOST_RUNS)
 		return refuse(err, "the grid has more than the limit of %d runs; make it coarser",
 			      MOST_RUNS);
+	sweep->run_count = runs;
 	sweep->point_count = runs / sweep->seed_count;
 	sweep->records = xcalloc(runs, sizeof(*sweep->records));
 	return 0;
@@ -179,7 +179,7 @@ static int validate(struct sweep *sweep, bool skip_invalid, struct error *err)
 	for (u32 point = 0; point < sweep->point_count; point++) {
 		CLEANUP(lab_freep)
 		struct lab *lab = build_run(sweep, point * sweep->seed_count, &refusal);
-		CLEANUP(freep) char *text = lab ? job_doc_text(lab->doc, &refusal) : NULL;
+		CLEANUP(freep) char *text = lab ? doc_text(lab->doc, &refusal) : NULL;
 
 		json_array_append_new(invalid, text ? json_null()
 						    : json_string(refusal.text) ?: json_string("?"));
@@ -233,7 +233,7 @@ int sweep_plan(struct sweep *sweep, const struct doc *doc, const struct sweep_re
 
 void sweep_free(struct sweep *sweep)
 {
-	for (u32 run = 0; run < sweep->point_count * sweep->seed_count; run++)
+	for (u32 run = 0; run < sweep->run_count; run++)
 		json_decref(sweep->records[run]);
 	free(sweep->records);
 	json_decref(sweep->plan);

@@ -10,9 +10,9 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/statistics.h"
+#include "base/table.h"
 #include "report/web/page.h"
 #include "tools/sweep/sweep.h"
-#include "base/table.h"
 #include "tools/trials/trial.h"
 
 EMBED(sweep_style, "userspace/tools/sweep/sweep.css");
@@ -125,7 +125,7 @@ json_t *sweep_summarise(const struct sweep *sweep)
 
 	for (u32 point = 0; point < sweep->point_count; point++)
 		json_array_append_new(points, describe_point(sweep, point, figures));
-	for (u32 run = 0; run < sweep->point_count * sweep->seed_count; run++) {
+	for (u32 run = 0; run < sweep->run_count; run++) {
 		failed += json_has(sweep->records[run], "failed");
 		json_object_update_missing(unknown,
 					   json_object_get(sweep->records[run], "unknown"));

@@ -39,7 +39,7 @@ static bool belongs(const struct sweep *sweep, const json_t *record)
 static bool is_record(const struct sweep *sweep, const json_t *record)
 {
 	return job_record_is_whole(record) &&
-	       json_get_count(record, "run") < sweep->point_count * sweep->seed_count;
+	       json_get_count(record, "run") < sweep->run_count;
 }
 
 int sweep_keep(struct sweep *sweep, u32 run, json_t *record, struct error *err)
@@ -56,7 +56,7 @@ int sweep_keep(struct sweep *sweep, u32 run, json_t *record, struct error *err)
 
 static void load_runs(struct sweep *sweep)
 {
-	for (u32 run = 0; run < sweep->point_count * sweep->seed_count; run++) {
+	for (u32 run = 0; run < sweep->run_count; run++) {
 		CLEANUP(freep) char *path = run_path(sweep, run);
 		json_auto_t *record = json_load_file(path, 0, NULL);
 

@@ -18,7 +18,7 @@ struct sweep {
 	/* {"format", "id", "name", "axes": [{"key", "values"}], "seeds", "measure", "invalid"},
 	 * and "fast" if it is. */
 	json_t *plan;
-	u32 point_count, seed_count;
+	u32 point_count, seed_count, run_count;
 	json_t **records;      /* by run; NULL until it has been made */
 	const char *directory; /* or NULL */
 	int lock_fd;
@@ -26,7 +26,7 @@ struct sweep {
 
 #define SWEEP_INIT { .lock_fd = -1 }
 
-/* sweep_plan.c. Builds the lab of every point, and refuses at the first that is invalid. */
+/* plan.c. Builds the lab of every point, and refuses at the first that is invalid. */
 int sweep_plan(struct sweep *sweep, const struct doc *doc, const struct sweep_request *request,
 	       struct error *err);
 /* Takes over `plan`, which may come from a file. */
@@ -41,14 +41,14 @@ u32 *sweep_pending(const struct sweep *sweep, u32 *count);
 /* All that one run needs, on any machine. */
 json_t *sweep_job(const struct sweep *sweep, u32 run, struct error *err);
 
-/* sweep_store.c. Locks the directory and reads its runs; and its plan, if the sweep has none. */
+/* store.c. Locks the directory and reads its runs; and its plan, if the sweep has none. */
 int sweep_open(struct sweep *sweep, const char *directory, struct error *err);
 /* Keeps a record, and saves it unless trying again might give another. */
 int sweep_keep(struct sweep *sweep, u32 run, json_t *record, struct error *err);
 /* Takes the records among the lines of a file. */
 int sweep_collect(struct sweep *sweep, const char *path, struct error *err);
 
-/* sweep_jobs.c */
+/* jobs.c */
 int sweep_run_here(struct sweep *sweep, u32 workers, struct error *err);
 /* Prints the pending runs for "parallel" or "slurm". `program` is rocelab, where they will run. */
 int sweep_emit(const struct sweep *sweep, const char *scheduler, const char *program, FILE *out,
@@ -56,7 +56,7 @@ int sweep_emit(const struct sweep *sweep, const char *scheduler, const char *pro
 /* Reads one job, and prints its record on one line. */
 int sweep_work(FILE *in, FILE *out, struct error *err);
 
-/* sweep_report.c. What --json prints; the others take that. */
+/* report.c. What --json prints; the others take that. */
 json_t *sweep_summarise(const struct sweep *sweep);
 void sweep_print_table(const json_t *summary, FILE *out);
 void sweep_print_csv(const json_t *summary, FILE *out);

@@ -14,25 +14,10 @@
 
 #define RECORD_START "{\"sweep\":"
 
-char *job_doc_text(const struct doc *doc, struct error *err)
-{
-	char *text = NULL;
-	size_t bytes;
-	FILE *stream = open_memstream(&text, &bytes);
-	int failed = stream ? doc_write(doc, stream, err) : fail_errno(err, "out of memory");
-
-	if (stream && fclose(stream))
-		failed = fail_errno(err, "out of memory");
-	if (!failed)
-		return text;
-	free(text);
-	return NULL;
-}
-
 json_t *job_new(const char *id, u32 run, const struct lab *lab, const json_t *paths, bool fast,
 		struct error *err)
 {
-	CLEANUP(freep) char *text = job_doc_text(lab->doc, err);
+	CLEANUP(freep) char *text = doc_text(lab->doc, err);
 
 	if (!text)
 		return NULL;
@@ -60,8 +45,7 @@ json_t *job_run(const json_t *job, struct error *err)
 	if (json_has(job, "limit_ns"))
 		lab->duration_ps =
 			min_u64(lab->duration_ps, json_get_count(job, "limit_ns") * PS_PER_NS);
-	return job_label(json_get_text(job, "sweep"), json_get_count(job, "run"),
-			 trial_run(lab, json_object_get(job, "measure"), json_has(job, "fast")));
+	return trial_run(lab, json_object_get(job, "measure"), json_has(job, "fast"));
 }
 
 /* The shell's own printf has no limit on an argument's length, where a program has. */
@@ -147,8 +131,7 @@ json_t *jobs_hand_over(const json_t *jobs, const char *scheduler, const char *pr
 	CLEANUP(freep) char *script = write_script(jobs, slurm, program);
 	CLEANUP(freep) char *output = NULL;
 	CLEANUP(freep) char *found = process_find(slurm ? "srun" : "parallel");
-	/* The user is to see why a job waits or fails. One that fails leaves the others' records.
-	 */
+	/* The user sees why a job waits or fails. One that fails leaves the others' records. */
 	const struct process_spec spec = {
 		WORDS("sh", "-c", slurm ? "sh" : "parallel --pipe -N1 sh; true"),
 		.errors = fileno(stderr), .interrupted = &agent_interrupted

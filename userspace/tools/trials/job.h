@@ -9,12 +9,11 @@
 
 #include "lab/lab.h"
 
-/* The lab as a file that names no other. The caller frees it. */
-char *job_doc_text(const struct doc *doc, struct error *err);
-/* Its record will have the same `id` and `run`. */
+
+/* A worker labels its record with the same `id` and `run`. */
 json_t *job_new(const char *id, u32 run, const struct lab *lab, const json_t *paths, bool fast,
 		struct error *err);
-/* Gives its record, labelled, or NULL if it holds no valid lab. */
+/* Gives its record, or NULL if it holds no valid lab. */
 json_t *job_run(const json_t *job, struct error *err);
 /* Takes over `record`, and puts the id first, which is how it is found among other output. */
 json_t *job_label(const char *id, u32 run, json_t *record);

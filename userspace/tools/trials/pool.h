@@ -21,16 +21,3 @@ struct pool {
 int pool_run(const struct pool *pool, u32 count, struct error *err);
 /* Reads --jobs. NULL stands for every core. */
 int pool_parse_workers(const char *text, u32 *workers, struct error *err);
-
-/* Shows how far the runs have got: in place on a terminal, and otherwise now and then. */
-struct meter {
-	u32 done, total;
-	u32 done_before; /* by an earlier process, so they say nothing about the pace */
-	u64 started_ms, shown_ms;
-};
-
-struct meter meter_start(u32 done, u32 total);
-void meter_advance(struct meter *meter, const char *remark);
-/* Counts a run that an earlier process made. */
-void meter_skip(struct meter *meter);
-void meter_finish(struct meter *meter);

@@ -194,6 +194,13 @@ json_t *values_parse(const char *text, struct error *err)
 	return json_incref(values);
 }
 
+bool key_is_under(const char *key, const char *block)
+{
+	size_t length = strlen(block);
+
+	return !strncmp(key, block, length) && (!key[length] || key[length] == '.');
+}
+
 char *split_key(const char *text, const char **rest, const char *example, struct error *err)
 {
 	json_auto_t *valid = json_string(text);

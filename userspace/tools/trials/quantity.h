@@ -31,5 +31,7 @@ double round_to_digits(double value, int digits);
 
 /* Splits YAML values at their outer commas and expands ranges, into a list of texts. */
 json_t *values_parse(const char *text, struct error *err);
+/* Whether a dotted key is `block` itself, or within it. */
+bool key_is_under(const char *key, const char *block);
 /* Cuts "KEY=REST" in two. The caller frees the key. */
 char *split_key(const char *text, const char **rest, const char *example, struct error *err);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "tools/check/check.h"
 #include "tools/trials/job.h"
+#include "tools/trials/pool.h"
 #include "tools/trials/trial.h"
 
 /* The best point tends to lie on a constraint's edge, where the next seed would fall over it. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "tools/trials/pool.h"
+#include "tools/trials/meter.h"
 #include "tools/tune/checkpoint.h"
 #include "tools/tune/goal.h"
 #include "tools/tune/optimise.h"
@@ -66,7 +66,7 @@ static inline const json_t *tuning_record(const struct tuning *tuning,
 	return json_array_get(candidate->records, seed * tuning->lab_count + lab);
 }
 
-/* report.c. The winner, or the start where the winner's gain is only noise. */
+/* The winner, or the start where the winner's gain is only noise. */
 const struct candidate *tuning_shipped(const struct tuning *tuning);
 /* What --json prints. */
 json_t *tuning_summarise(const struct tuning *tuning);

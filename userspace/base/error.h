@@ -5,6 +5,9 @@
  */
 #pragma once
 
+#include <stdarg.h>
+#include <stdio.h>
+
 enum status {
 	STATUS_OK = 0,
 	STATUS_FAILED = 1,
@@ -17,6 +20,14 @@ struct error {
 };
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* Within a variadic function, declares `text` as what its format and arguments give. */
+#define FORMATTED(text, format)                                                                    \
+	char text[2048];                                                                           \
+	va_list text##_args;                                                                       \
+	va_start(text##_args, format);                                                             \
+	vsnprintf(text, sizeof(text), format, text##_args);                                        \
+	va_end(text##_args)
 
 /* Each returns -1, so that a caller can write `return fail(...)`. */
 int fail(struct error *err, const char *format, ...) PRINTF_LIKE(2);

@@ -101,6 +101,14 @@ static inline void json_print(const json_t *value, FILE *out)
 	fputc('\n', out);
 }
 
+/* The object under `key`, which is made if there is none. */
+static inline json_t *json_child(json_t *parent, const char *key)
+{
+	if (!json_is_object(json_object_get(parent, key)))
+		json_object_set_new(parent, key, json_object());
+	return json_object_get(parent, key);
+}
+
 /* The list owns the new object. */
 static inline json_t *json_append_object(json_t *list)
 {

@@ -4,11 +4,11 @@
 #define NOTE_BYTES 800
 
 /* Notes quote the input and end up in comments and terminals, so only plain ASCII is kept. */
-void notes_add(json_t **notes, const char *format, va_list args)
+void notes_add(json_t **notes, const char *format, ...)
 {
-	char text[NOTE_BYTES];
+	FORMATTED(text, format);
 
-	vsnprintf(text, sizeof(text), format, args);
+	text[NOTE_BYTES - 1] = '\0';
 	for (char *at = text; *at; at++)
 		if ((unsigned char)*at < ' ' || (unsigned char)*at > '~')
 			*at = '?';

@@ -3,9 +3,9 @@
 #pragma once
 
 #include <jansson.h>
-#include <stdarg.h>
-#include <stdio.h>
+
+#include "base/error.h"
 
 /* `*notes` starts as NULL, and is released with json_decref(). */
-void notes_add(json_t **notes, const char *format, va_list args);
+void notes_add(json_t **notes, const char *format, ...) PRINTF_LIKE(2);
 void notes_write(json_t *notes, const char *prefix, const char *label, FILE *out);

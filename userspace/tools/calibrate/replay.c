@@ -145,7 +145,8 @@ struct batch {
 /* The largest rows go first. The run after them is of one byte, with hosts that take no time. */
 static json_t *run_row(void *context, u32 index)
 {
-	static const char *const no_time[] = { "nic.post_time=0", "nic.fetch_time=0", "nic.completion_time=0" };
+	static const char *const no_time[] = { "nic.post_time=0", "nic.fetch_time=0",
+					       "nic.completion_time=0" };
 	const struct batch *batch = context;
 	const struct replay *replay = batch->replay;
 	const struct series *series = replay->series;

@@ -7,7 +7,6 @@
 
 #define KIB 1024
 #define MIB (1024 * 1024)
-#define MOST_QUANTA 65535
 
 static const struct rule headroom_short = {
 	"headroom", SEVERITY_ERROR, PLACE_PORT, "Headroom is too small for the cable",
@@ -121,22 +120,23 @@ static struct demand review_ports(struct review *review, const struct lab_node *
 	struct demand sum = { 0 };
 
 	FOR_EACH_PORT(port, node)
-	for (u32 priority = 0; priority < PRIORITIES; priority++) {
-		const struct class_buffer *buffer = &class_of(lab, port, priority)->buffer;
-		bool used = review->arriving[port] & BIT(priority);
-		u64 need_bytes;
+		for (u32 priority = 0; priority < PRIORITIES; priority++) {
+			const struct class_buffer *buffer = &class_of(lab, port, priority)->buffer;
+			bool used = review->arriving[port] & BIT(priority);
+			u64 need_bytes;
 
-		sum.reserved_bytes += buffer->reserved_bytes;
-		sum.headroom_bytes += buffer->headroom_bytes;
-		if (!class_pauses(lab, port, priority))
-			continue;
-		need_bytes = review_headroom(review, port, priority, least_payload_bytes[priority]);
-		sum.classes++;
-		sum.need_bytes += need_bytes;
-		sum.used_classes += used;
-		sum.used_need_bytes += used * need_bytes;
-		sum.greatest_need_bytes = max_u64(sum.greatest_need_bytes, need_bytes);
-	}
+			sum.reserved_bytes += buffer->reserved_bytes;
+			sum.headroom_bytes += buffer->headroom_bytes;
+			if (!class_pauses(lab, port, priority))
+				continue;
+			need_bytes = review_headroom(review, port, priority,
+						     least_payload_bytes[priority]);
+			sum.classes++;
+			sum.need_bytes += need_bytes;
+			sum.used_classes += used;
+			sum.used_need_bytes += used * need_bytes;
+			sum.greatest_need_bytes = max_u64(sum.greatest_need_bytes, need_bytes);
+		}
 	return sum;
 }
 
@@ -264,8 +264,8 @@ void review_pauses(struct review *review)
 			format_rate(link->speed_bps).text, lab->max_frame_bytes + FCS_BYTES,
 			format_time(link->jitter_ps).text, least_quanta);
 		/* A NIC's pauses are the longest already, so only jitter can outlast them. */
-		if (least_quanta <= MOST_QUANTA)
-			finding_fix(finding, FIX_PORT, port, "pfc.quanta=%u", MOST_QUANTA);
+		if (least_quanta <= LONGEST_PAUSE_QUANTA)
+			finding_fix(finding, FIX_PORT, port, "pfc.quanta=%u", LONGEST_PAUSE_QUANTA);
 		else
 			finding_fix(finding, FIX_LAB, 0, "links.%s.jitter=0",
 				    lab->ports[max_u64(port, lab->ports[port].peer)].name);

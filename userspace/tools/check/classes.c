@@ -6,10 +6,6 @@
 #include "tools/check/review.h"
 #include "tools/check/walk.h"
 
-#define USUAL_ROCE_DSCP 26
-#define USUAL_CNP_DSCP 48
-#define USUAL_CNP_PRIORITY 6
-
 static const struct rule roce_lossy = {
 	"roce-in-lossy-class", SEVERITY_ERROR, PLACE_WORKLOAD, "RoCE is sent in a lossy class",
 	"Congestion drops its packets, and each drop resends all that followed it."
@@ -103,7 +99,7 @@ static void visit_port(struct journey *journey, const struct arrival *arrival)
 	if (journey->workload->transport != TRANSPORT_RC || (lossless | upstream) & BIT(sent))
 		return;
 	/* That class is lossy on purpose. */
-	if (lab->nodes[lab->ports[port].node].sw.trim.enabled && !journey->review->real_hosts)
+	if (node_of(lab, port)->sw.trim.enabled && !journey->review->real_hosts)
 		return;
 	if (!lossless)
 		finding_fix(review_note(journey->review, &no_pfc, port, sent,
@@ -334,14 +330,14 @@ static void review_cnps(struct review *review)
 		}
 		priority = priority_at(lab, port, dcqcn->cnp_dscp);
 		queue_bytes = class_of(lab, port, priority)->ecn.kmax_bytes;
-		speed_bps = lab_port_link(lab, port)->speed_bps;
+		speed_bps = speed_of(lab, port);
 		move_cnps(review,
 			  review_note(review, &cnp_class, host, priority,
 				      "Their DSCP %u maps to priority %u at %s.\n"
 				      "A queue at Kmax delays one by %s / %s = %s, at each hop.",
 				      dcqcn->cnp_dscp, priority, lab->ports[port].name,
 				      format_bytes(queue_bytes).text, format_rate(speed_bps).text,
-				      format_time(8.0 * queue_bytes * PS_PER_S / speed_bps).text),
+				      format_time(drain_time_ps(queue_bytes, speed_bps)).text),
 			  host);
 	}
 }

@@ -8,7 +8,6 @@
 #define DCTCP_LEAST_SHARE (1.0 / 7)
 /* Ultra Ethernet's simulator marks from a fifth of that product on. */
 #define USUAL_KMIN_SHARE 0.2
-#define KB 1000
 
 static const struct rule small_window = {
 	"window-below-round-trip", SEVERITY_WARNING, PLACE_NODE,
@@ -75,7 +74,7 @@ static void note_curve(struct review *review, const struct rule *rule, u32 port,
 		       const struct nic_settings *nic)
 {
 	const struct class_ecn *ecn = &class_of(review->now, port, priority)->ecn;
-	u64 speed_bps = lab_port_link(review->now, port)->speed_bps;
+	u64 speed_bps = speed_of(review->now, port);
 	bool early = rule == &early_marks;
 	u64 bytes = early ? ecn->kmax_bytes : ecn->kmin_bytes;
 	u64 scale_ps = early ? nic->base_rtt_ps : nic->nscc.target_delay_ps;
@@ -96,10 +95,10 @@ static void review_marks(struct review *review, u32 port, u32 priority,
 			 const struct nic_settings *dctcp, const struct nic_settings *nscc)
 {
 	const struct class_ecn *ecn = &class_of(review->now, port, priority)->ecn;
-	u64 speed_bps = lab_port_link(review->now, port)->speed_bps;
+	u64 speed_bps = speed_of(review->now, port);
 
 	/* A link that an event slows is a fault, and no reason for another curve. */
-	if (!ecn->enabled || speed_bps != lab_port_link(review->lab, port)->speed_bps)
+	if (!ecn->enabled || speed_bps != speed_of(review->lab, port))
 		return;
 	if (dctcp &&
 	    drain_time_ps(ecn->kmax_bytes, speed_bps) < DCTCP_LEAST_SHARE * dctcp->base_rtt_ps)

@@ -13,7 +13,6 @@
 /* The remedy is HPCC's curve, which is also the default at 100 Gb/s. */
 #define USUAL_KMIN_PS (32 * PS_PER_US)
 #define USUAL_PMAX "20%"
-#define KB 1000
 
 static const struct rule too_low = {
 	"ecn-too-low", SEVERITY_WARNING, PLACE_PORT, "The ECN curve is far too low for the link",
@@ -34,8 +33,8 @@ static u64 felt_bytes(const struct class_ecn *ecn)
 /* Kmin stays above a few frames, and below the depth at which a busy switch would pause. */
 static void offer_curve(const struct lab *lab, struct finding *finding, u32 port, u32 priority)
 {
-	const struct lab_node *node = &lab->nodes[lab->ports[port].node];
-	u64 kmin_bytes = lab_port_link(lab, port)->speed_bps / 8.0 * USUAL_KMIN_PS / PS_PER_S;
+	const struct lab_node *node = node_of(lab, port);
+	u64 kmin_bytes = speed_of(lab, port) / 8.0 * USUAL_KMIN_PS / PS_PER_S;
 
 	kmin_bytes = min_u64(kmin_bytes, held_bytes(&class_of(lab, port, priority)->buffer,
 						    node->sw.pool_bytes, node->port_count) /
@@ -49,12 +48,12 @@ static void review_curve(struct review *review, u32 port, u32 priority)
 {
 	const struct lab *lab = review->now;
 	const struct class_ecn *ecn = &class_of(lab, port, priority)->ecn;
-	u64 speed_bps = lab_port_link(lab, port)->speed_bps;
+	u64 speed_bps = speed_of(lab, port);
 	u64 kmax_ps = drain_time_ps(ecn->kmax_bytes, speed_bps);
 	u64 felt_ps = drain_time_ps(felt_bytes(ecn), speed_bps);
 
 	/* A link that an event slows is a fault, and no reason for another curve. */
-	if (!ecn->enabled || speed_bps != lab_port_link(review->lab, port)->speed_bps)
+	if (!ecn->enabled || speed_bps != speed_of(review->lab, port))
 		return;
 	if (kmax_ps < LEAST_KMAX_PS && review_is_news(review, &too_low, port, priority))
 		offer_curve(

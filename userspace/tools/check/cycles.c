@@ -15,7 +15,7 @@ static const struct rule deadlock = {
 	PLACE_PORT,
 	"Routes can deadlock",
 	"Once these queues fill, each is paused by the next, and none ever moves again.",
-	true
+	.moves = true
 };
 static const struct rule deadlock_idle = {
 	"deadlock-other-traffic",
@@ -23,7 +23,7 @@ static const struct rule deadlock_idle = {
 	PLACE_PORT,
 	"Routes can deadlock, though not with this lab's traffic",
 	"Traffic between other hosts could pause these queues for ever.",
-	true
+	.moves = true
 };
 static const struct rule deadlock_watched = {
 	"deadlock-until-watchdog",
@@ -31,7 +31,7 @@ static const struct rule deadlock_watched = {
 	PLACE_PORT,
 	"Routes can deadlock until a watchdog acts",
 	"Traffic stops for the detection time, and may then be dropped.",
-	true
+	.moves = true
 };
 
 struct search {
@@ -64,7 +64,7 @@ static bool watched(const struct lab *lab, u32 port)
 static u32 next_need(const struct search *search, struct step *step)
 {
 	const struct lab *lab = search->lab;
-	const struct lab_node *node = &lab->nodes[lab->ports[step->port].node];
+	const struct lab_node *node = node_of(lab, step->port);
 	const u64 *exits = &search->graph->exits[step->port * search->graph->words];
 
 	while (step->next_exit < node->port_count) {

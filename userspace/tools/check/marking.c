@@ -3,8 +3,6 @@
 #include "base/memory.h"
 #include "tools/check/review.h"
 
-#define KB 1000
-
 static const struct rule pfc_first = {
 	"pfc-before-ecn", SEVERITY_ERROR, PLACE_PORT, "PFC fires before ECN marks",
 	"Pauses hold the queue below Kmin, so senders hear nothing and bystanders are paused too."
@@ -60,14 +58,13 @@ static struct weakest find_weakest(const struct lab *lab, const struct lab_node 
 {
 	struct weakest found = { .pool_bytes = node->sw.pool_bytes };
 
-	FOR_EACH_PORT(port, node)
-	{
+	FOR_EACH_PORT(port, node) {
 		const struct class_buffer *buffer = &class_of(lab, port, priority)->buffer;
 
 		if (!class_pauses(lab, port, priority))
 			continue;
 		found.classes++;
-		found.fastest_bps = max_u64(found.fastest_bps, lab_port_link(lab, port)->speed_bps);
+		found.fastest_bps = max_u64(found.fastest_bps, speed_of(lab, port));
 		if (!found.buffer || held_bytes(buffer, found.pool_bytes, 2) <
 					     held_bytes(found.buffer, found.pool_bytes, 2))
 			found.buffer = buffer;
@@ -95,7 +92,7 @@ static void review_order(struct review *review, u32 port, u32 priority,
 {
 	const struct lab *lab = review->lab;
 	u64 kmin_bytes = class_of(lab, port, priority)->ecn.kmin_bytes;
-	u32 senders = ingress->fastest_bps > lab_port_link(lab, port)->speed_bps ? 1 : 2;
+	u32 senders = ingress->fastest_bps > speed_of(lab, port) ? 1 : 2;
 	u64 alone_bytes = senders * held_bytes(ingress->buffer, ingress->pool_bytes, senders);
 	u64 loaded_bytes =
 		senders * held_bytes(ingress->buffer, ingress->pool_bytes, ingress->classes);
@@ -118,7 +115,7 @@ static void review_order(struct review *review, u32 port, u32 priority,
 static void review_lossy_queue(struct review *review, u32 port, u32 priority)
 {
 	const struct lab *lab = review->lab;
-	const struct switch_settings *sw = &lab->nodes[lab->ports[port].node].sw;
+	const struct switch_settings *sw = &node_of(lab, port)->sw;
 	const struct class_settings *class = class_of(lab, port, priority);
 	u64 pool_bytes = sw->lossy_pool_bytes ?: sw->pool_bytes;
 	u64 limit_bytes = held_bytes(&class->buffer, pool_bytes, 1);
@@ -156,8 +153,7 @@ static void review_queues(struct review *review, const struct lab_node *node, u3
 	const struct lab *lab = review->lab;
 	struct weakest ingress = find_weakest(lab, node, priority);
 
-	FOR_EACH_PORT(port, node)
-	{
+	FOR_EACH_PORT(port, node) {
 		const struct class_settings *class = class_of(lab, port, priority);
 		bool pauses = class_pauses(lab, port, priority);
 

@@ -136,8 +136,7 @@ static void search_lab(struct search *search, const struct lab *lab)
 
 		join(&groups, (struct member){ i, LAB_NONE, &node->sw }, true,
 		     xasprintf("tier %d", node->tier));
-		FOR_EACH_PORT(port, node)
-		{
+		FOR_EACH_PORT(port, node) {
 			const struct lab_link *link = lab_port_link(lab, port);
 			struct member member = { i, port, &lab->ports[port].settings };
 			bool edge = lab_is_host(lab, lab_peer_node(lab, port));
@@ -221,11 +220,9 @@ static char *describe(const struct lab *lab, const struct oddity *oddities, u32 
 
 		if (!is_in_effect(each))
 			continue;
-		if (!json_has(places, key))
-			json_object_set_new(places, key, json_object());
+		names = json_child(places, key);
 		if (port)
-			json_set_flag(json_object_get(places, key), port->device_name ?: port->name,
-				      true);
+			json_set_flag(names, port->device_name ?: port->name, true);
 	}
 	json_object_foreach(places, line, names) {
 		if (++lines > MOST_LINES)

@@ -19,31 +19,31 @@ enum spelling {
 };
 
 /* The lab with some assignments applied, and its review; NULL if it is refused. */
-struct trial {
+struct attempt {
 	struct lab *lab;
 	struct review *review;
 };
 
-static void trial_free(struct trial *trial)
+static void attempt_free(struct attempt *attempt)
 {
-	review_freep(&trial->review);
-	lab_free(trial->lab);
+	review_freep(&attempt->review);
+	lab_free(attempt->lab);
 }
 
-static struct trial trial_of(const struct review *review, const json_t *assignments)
+static struct attempt attempt_of(const struct review *review, const json_t *assignments)
 {
 	CLEANUP(doc_freep) struct doc *doc = doc_clone(review->lab->doc);
-	struct trial trial = { 0 };
+	struct attempt attempt = { 0 };
 	struct error refusal;
 	json_t *assignment;
 	size_t i;
 
 	json_array_foreach(assignments, i, assignment)
 		if (doc_assign(doc, json_string_value(assignment), &refusal))
-			return trial;
-	trial.lab = lab_build_for_review(doc, &refusal);
-	trial.review = trial.lab ? review_lab(trial.lab, review->atlas, &refusal) : NULL;
-	return trial;
+			return attempt;
+	attempt.lab = lab_build_for_review(doc, &refusal);
+	attempt.review = attempt.lab ? review_lab(attempt.lab, review->atlas, &refusal) : NULL;
+	return attempt;
 }
 
 /* Whether the targets are all that the `switch` or `nic` block stands for. */
@@ -129,8 +129,8 @@ static json_t *spell_option(const struct lab *lab, const struct finding *finding
 	return assignments;
 }
 
-/* Fills in finding->own_fixes, and gives the trial in which they worked. */
-static struct trial clear_finding(const struct review *review, struct finding *finding)
+/* Fills in finding->own_fixes, and gives the attempt in which they worked. */
+static struct attempt clear_finding(const struct review *review, struct finding *finding)
 {
 	json_auto_t *tried = json_array();
 
@@ -138,22 +138,22 @@ static struct trial clear_finding(const struct review *review, struct finding *f
 		for (enum spelling spelling = 0; spelling < SPELLINGS; spelling++) {
 			json_auto_t *assignments =
 				spell_option(review->lab, finding, option, spelling);
-			struct trial trial;
+			struct attempt attempt;
 
 			if (!json_array_size(assignments) || json_equal(assignments, tried))
 				continue;
 			json_decref(tried);
 			tried = json_incref(assignments);
-			trial = trial_of(review, assignments);
-			if (trial.review && !still_has(trial.review, finding) &&
-			    trial.review->stranded <= review->stranded) {
+			attempt = attempt_of(review, assignments);
+			if (attempt.review && !still_has(attempt.review, finding) &&
+			    attempt.review->stranded <= review->stranded) {
 				finding->own_fixes = json_incref(assignments);
-				return trial;
+				return attempt;
 			}
-			trial_free(&trial);
+			attempt_free(&attempt);
 		}
 	finding->own_fixes = json_array();
-	return (struct trial){ 0 };
+	return (struct attempt){ 0 };
 }
 
 static bool is_new_error(const struct finding *finding, const struct review *before)
@@ -173,9 +173,9 @@ static bool add_fixes(const struct review *review, const struct review *before, 
 			continue;
 		found = true;
 		if (!finding->own_fixes) {
-			struct trial trial = clear_finding(review, finding);
+			struct attempt attempt = clear_finding(review, finding);
 
-			trial_free(&trial);
+			attempt_free(&attempt);
 		}
 		json_array_extend(assignments, finding->own_fixes);
 	}
@@ -186,7 +186,7 @@ static bool add_fixes(const struct review *review, const struct review *before, 
 static bool mend_new_errors(const struct review *first, const struct review *so_far,
 			    const struct review *before, json_t *assignments)
 {
-	CLEANUP(trial_free) struct trial trial = { 0 };
+	CLEANUP(attempt_free) struct attempt attempt = { 0 };
 
 	for (u32 round = 0; so_far && round < MOST_ROUNDS; round++) {
 		size_t count = json_array_size(assignments);
@@ -195,20 +195,21 @@ static bool mend_new_errors(const struct review *first, const struct review *so_
 			return true;
 		if (json_array_size(assignments) == count)
 			break;
-		trial_free(&trial);
-		trial = trial_of(first, assignments);
-		so_far = trial.review;
+		attempt_free(&attempt);
+		attempt = attempt_of(first, assignments);
+		so_far = attempt.review;
 	}
 	return false;
 }
 
 json_t *remedy_find(const struct review *review, struct finding *finding)
 {
-	CLEANUP(trial_free) struct trial trial = clear_finding(review, finding);
+	CLEANUP(attempt_free) struct attempt attempt = clear_finding(review, finding);
 	json_auto_t *whole = json_copy(finding->own_fixes);
 
-	return json_copy(mend_new_errors(review, trial.review, review, whole) ? whole
-									      : finding->own_fixes);
+	return json_copy(mend_new_errors(review, attempt.review, review, whole)
+				 ? whole
+				 : finding->own_fixes);
 }
 
 json_t *remedy_find_for_errors(const struct review *review)

@@ -25,36 +25,35 @@ static const struct rule trimmed = {
 static u64 packet_gap_ps(const struct lab *lab, u32 port)
 {
 	return drain_time_ps(lab->mtu_bytes + ROCE_FRAME_OVERHEAD_BYTES + FCS_BYTES + GAP_BYTES,
-			     lab_port_link(lab, port)->speed_bps);
+			     speed_of(lab, port));
 }
 
 /* Whether the switch may choose a new path for each packet that comes in by this port. */
 static bool sprays(const struct lab *lab, u32 port)
 {
-	const struct switch_settings *sw = &lab->nodes[lab->ports[port].node].sw;
+	const struct switch_settings *sw = &node_of(lab, port)->sw;
 
 	return sw->balancing.mode == BALANCE_SPRAY ||
 	       (sw->balancing.mode != BALANCE_ECMP &&
 		sw->balancing.inactivity_ps < FLOWLET_PACKETS * packet_gap_ps(lab, port));
 }
 
-/* Whether what comes in by this port is from a NIC that gives each packet its own entropy. */
-static bool is_multipath(const struct lab *lab, u32 port)
+/* Whether it is a host whose NIC gives each packet its own entropy. */
+static bool is_multipath(const struct lab *lab, u32 node)
 {
-	return lab_is_host(lab, lab_peer_node(lab, port)) &&
-	       lab->nodes[lab_peer_node(lab, port)].nic.multipath &&
-	       lab->nodes[lab_peer_node(lab, port)].host_kind == HOST_BUILTIN;
+	return lab_is_host(lab, node) && lab->nodes[node].nic.multipath &&
+	       lab->nodes[node].host_kind == HOST_BUILTIN;
 }
 
 static bool trims(const struct lab *lab, u32 port)
 {
-	return lab->nodes[lab->ports[port].node].sw.trim.enabled;
+	return node_of(lab, port)->sw.trim.enabled;
 }
 
 static struct finding *note_receiver(struct review *review, u32 host, u32 port)
 {
 	const struct lab *lab = review->now;
-	const struct switch_settings *sw = &lab->nodes[lab->ports[port].node].sw;
+	const struct switch_settings *sw = &node_of(lab, port)->sw;
 
 	if (!sprays(lab, port))
 		return review_note(review, &reordered, host, NO_PRIORITY,
@@ -79,7 +78,7 @@ static void offer_remedies(const struct lab *lab, struct finding *finding, u32 h
 	if (finding->places.count > 1)
 		return;
 	for (u32 node = 0; node < lab->host_count; node++)
-		if (lab->nodes[node].nic.multipath && lab->nodes[node].host_kind == HOST_BUILTIN)
+		if (is_multipath(lab, node))
 			finding_fix(finding, FIX_NIC, node, "multipath=off");
 	for (u32 node = lab->host_count; node < lab->node_count; node++) {
 		enum balancing_mode mode = lab->nodes[node].sw.balancing.mode;
@@ -103,7 +102,7 @@ static void review_footprint(struct review *review, const struct footprint *foot
 	bool multipath = false;
 
 	for (u32 i = 0; i < footprint->count; i++)
-		multipath |= is_multipath(lab, footprint->arrivals[i].port);
+		multipath |= is_multipath(lab, lab_peer_node(lab, footprint->arrivals[i].port));
 	for (u32 i = 0; i < footprint->count && spraying == LAB_NONE; i++)
 		if (footprint->arrivals[i].forks &&
 		    (multipath || sprays(lab, footprint->arrivals[i].port)))
@@ -144,7 +143,8 @@ void review_reordering(struct review *review)
 	bool any = false;
 
 	for (u32 port = first_switch_port(lab); port < lab->port_count && !any; port++)
-		any = sprays(lab, port) || is_multipath(lab, port) || trims(lab, port);
+		any = sprays(lab, port) || is_multipath(lab, lab_peer_node(lab, port)) ||
+		      trims(lab, port);
 	if (!any)
 		return;
 	for (u32 i = 0; i < lab->workload_count; i++) {

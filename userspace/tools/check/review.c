@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "lab/resolve/builder.h"
+#include "tools/device/fields.h"
 
 static void add_index(struct index_list *list, u32 index)
 {
@@ -20,12 +21,8 @@ struct finding *review_note(struct review *review, const struct rule *rule, u32 
 {
 	CLEANUP(freep) char *key = NULL;
 	struct finding *finding;
-	char arithmetic[2048];
-	va_list values;
+	FORMATTED(arithmetic, format);
 
-	va_start(values, format);
-	vsnprintf(arithmetic, sizeof(arithmetic), format, values);
-	va_end(values);
 	key = xasprintf("%s %u %s %s", rule->name, priority, review->after_event, arithmetic);
 	if (!json_has(review->finding_numbers, key)) {
 		finding = xcalloc(1, sizeof(*finding));
@@ -61,12 +58,8 @@ bool review_is_news(struct review *review, const struct rule *rule, u32 place, u
 void finding_fix(struct finding *finding, enum fix_scope scope, u32 target, const char *format, ...)
 {
 	struct fix *fix = NULL;
-	char setting[256];
-	va_list values;
+	FORMATTED(setting, format);
 
-	va_start(values, format);
-	vsnprintf(setting, sizeof(setting), format, values);
-	va_end(values);
 	for (u32 i = 0; i < finding->fix_count; i++)
 		if (finding->fixes[i].scope == scope && !strcmp(finding->fixes[i].setting, setting))
 			fix = &finding->fixes[i];
@@ -79,14 +72,9 @@ void finding_fix(struct finding *finding, enum fix_scope scope, u32 target, cons
 
 struct phrase spell_priorities(u8 priorities)
 {
-	struct phrase phrase = { "[" };
-	size_t length = 1;
+	struct phrase phrase;
 
-	for (u32 i = 0; i < PRIORITIES; i++)
-		if (priorities & BIT(i))
-			length += snprintf(phrase.text + length, sizeof(phrase.text) - length,
-					   "%s%u", length > 1 ? ", " : "", i);
-	phrase.text[length] = ']';
+	snprintf(phrase.text, sizeof(phrase.text), "[%s]", list_priorities(priorities, ", ").text);
 	return phrase;
 }
 

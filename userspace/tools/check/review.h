@@ -6,8 +6,10 @@
 
 #include "base/units.h"
 #include "tools/check/atlas.h"
+#include "tools/device/device.h"
 
 #define NO_PRIORITY PRIORITIES
+#define KB 1000
 #define FOR_EACH_PORT(port, node)                                                                  \
 	for (u32 port = (node)->first_port; port < (node)->first_port + (node)->port_count; port++)
 
@@ -127,8 +129,7 @@ void review_controllers(struct review *review);
 void review_headers(struct review *review);
 void review_faults(struct review *review);
 
-/* The time that the largest window of its controller lasts at line rate; infinite if it has none.
- */
+/* How long its controller's largest window lasts at line rate; infinite if it has none. */
 double largest_window_ps(const struct nic_settings *nic);
 
 void review_add_load(struct review *review, const struct workload *workload,
@@ -151,6 +152,16 @@ struct phrase spell_priorities(u8 priorities);
 static inline const struct class_settings *class_of(const struct lab *lab, u32 port, u32 priority)
 {
 	return &lab->ports[port].settings.classes[priority];
+}
+
+static inline const struct lab_node *node_of(const struct lab *lab, u32 port)
+{
+	return &lab->nodes[lab->ports[port].node];
+}
+
+static inline u64 speed_of(const struct lab *lab, u32 port)
+{
+	return lab_port_link(lab, port)->speed_bps;
 }
 
 static inline u8 lossless_of(const struct lab *lab, u32 port)

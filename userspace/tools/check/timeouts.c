@@ -7,8 +7,6 @@
 #include "tools/check/review.h"
 #include "tools/check/walk.h"
 
-/* A NIC's timeout is this times a power of two. */
-#define TIMEOUT_UNIT_PS 4096000ULL
 /* Pauses stack the queues of several hops, so a remedy leaves room for more than the deepest. */
 #define REMEDY_MARGIN 4
 #define MOST_HOPS 64
@@ -83,7 +81,7 @@ void review_add_load(struct review *review, const struct workload *workload,
 /* The depth at which pauses, credits or drops stop an egress queue from growing. */
 static u64 queue_limit_bytes(const struct lab *lab, u32 port, u32 priority, double senders)
 {
-	const struct lab_node *node = &lab->nodes[lab->ports[port].node];
+	const struct lab_node *node = node_of(lab, port);
 	const struct class_settings *class = class_of(lab, port, priority);
 	u32 feeders = fmax(fmin(senders, node->port_count - 1), 1);
 
@@ -100,7 +98,7 @@ static void meet_queue(const struct review *review, u32 port, u32 priority, bool
 	const struct lab *lab = review->now;
 	const struct load *load = &review->loads[priority][port];
 	const struct class_ecn *ecn = &class_of(lab, port, priority)->ecn;
-	u64 drain_bps = lab_port_link(lab, port)->speed_bps, queue_ps;
+	u64 drain_bps = speed_of(lab, port), queue_ps;
 	u32 next = lab_peer_node(lab, port);
 	double bytes;
 

@@ -7,8 +7,6 @@
 #include "base/memory.h"
 #include "tools/device/fields.h"
 
-#define DEFAULT_RESERVE_BYTES 4096
-
 void device_init(struct device *device)
 {
 	struct error err;

@@ -9,6 +9,16 @@
 #include "lab/lab.h"
 
 #define PS_PER_CABLE_M 5000
+#define BPS_PER_MBPS 1000000
+#define DEFAULT_RESERVE_BYTES 4096
+#define LONGEST_PAUSE_QUANTA 65535
+/* A NIC's timeout is this times a power of two. */
+#define TIMEOUT_UNIT_PS 4096000ULL
+/* As the NIC vendors' guides have them. */
+#define USUAL_ROCE_DSCP 26
+#define USUAL_ROCE_PRIORITY 3
+#define USUAL_CNP_DSCP 48
+#define USUAL_CNP_PRIORITY 6
 
 struct device_port {
 	char name[LAB_NAME_BYTES];

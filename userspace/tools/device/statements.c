@@ -83,7 +83,7 @@ struct statement *statement_child(struct statement *parent, const char *word)
 
 struct statement *statement_add(struct statement *from, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMATTED(path, format);
 
 	for (char *rest, *word = strtok_r(path, " ", &rest); word;
 	     word = strtok_r(NULL, " ", &rest))
@@ -110,7 +110,7 @@ void statement_inherit(struct statement *to, const struct statement *from)
 
 struct statement *statement_find(struct statement *from, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMATTED(path, format);
 
 	for (char *rest, *word = strtok_r(path, " ", &rest); word;
 	     word = strtok_r(NULL, " ", &rest))
@@ -131,7 +131,7 @@ struct statement *statement_last(struct statement *setting)
 
 const char *statement_value(struct statement *from, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMATTED(path, format);
 	struct statement *value = statement_last(statement_find(from, "%s", path));
 
 	return value ? value->word : "";

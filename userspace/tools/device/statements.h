@@ -18,14 +18,6 @@ struct statement {
 	bool read; /* finding it sets this, so that what is left can be listed */
 };
 
-/* For a path that `format` gives, within a variadic function. */
-#define FORMAT_PATH(path, format)                                                                  \
-	char path[1024];                                                                           \
-	va_list path##_args;                                                                       \
-	va_start(path##_args, format);                                                             \
-	vsnprintf(path, sizeof(path), format, path##_args);                                        \
-	va_end(path##_args)
-
 #define FOR_CHILDREN(child, node)                                                                  \
 	for (struct statement *child = statement_next(node, NULL); child;                          \
 	     child = statement_next(child->parent, child))

@@ -26,7 +26,7 @@ static void edit_free(struct edit *edit)
 
 void edit_refuse(struct edit *edit, const char *format, ...)
 {
-	FORMAT_PATH(cause, format);
+	FORMATTED(cause, format);
 
 	if (!edit->failed)
 		refuse(edit->export->err, "%s", cause);
@@ -41,13 +41,14 @@ static char *print(const struct edit *edit, bool undo)
 	char *text = NULL;
 	json_t *value;
 	size_t bytes;
-	FILE *out = open_memstream(&text, &bytes);
+	FILE *out = xmemstream(&text, &bytes);
 
-	if (!out)
-		abort();
 	json_object_foreach(undo ? edit->undo : edit->commands, line, value)
 		json_array_insert_new(lines, undo ? 0 : json_array_size(lines), json_string(line));
-	edit->dialect->print(lines, undo, out);
+	if (undo && edit->dialect->print_undo)
+		edit->dialect->print_undo(lines, out);
+	else
+		edit->dialect->print(lines, out);
 	fclose(out);
 	return text;
 }
@@ -154,11 +155,6 @@ static void blend_field(const struct field *field, void *context)
 		export_remark(blend->export, "ports with a %s of their own keep it", field->name);
 }
 
-static bool same_settings(const struct device_port *a, const struct device_port *b)
-{
-	return !ports_differ(&a->settings, &b->settings, ALL_TOPICS);
-}
-
 /* The lab's ports stand for the device's commonest kind, as in `import --settings-only`. */
 static void want_usual_port(struct edit *edit)
 {
@@ -169,10 +165,10 @@ static void want_usual_port(struct edit *edit)
 
 	export_leave_port(edit->export, &lab, &usual->settings);
 	for (u32 i = 1; i < edit->lab.port_count; i++) {
-		struct device_port other = edit->lab.ports[i];
+		struct port_settings other = edit->lab.ports[i].settings;
 
-		export_leave_port(edit->export, &other.settings, &usual->settings);
-		if (!same_settings(&other, &(struct device_port){ .settings = lab }))
+		export_leave_port(edit->export, &other, &usual->settings);
+		if (ports_differ(&other, &lab, ALL_TOPICS))
 			edit_refuse(edit,
 				    "the ports of %s differ, so say which of the device's they are "
 				    "in device_ports.%s",
@@ -243,8 +239,7 @@ static void judge_field(const struct field *field, void *context)
 		       ? xasprintf("%s %s", field->name, field_spell(field, outcome->wanted).text)
 		       : xasprintf("%s %s of priority %d", field->name,
 				   field_spell(field, outcome->wanted).text, field->priority);
-	/* A change of mode or of PFC brings other fields into effect, and shares follow each other.
-	 */
+	/* A new mode or PFC brings other fields into effect, and shares follow each other. */
 	if (edit->against && (field->topic & (TOPIC_PFC | TOPIC_MAPS) ||
 			      (!asked && outcome->port && !(field->topic & TOPIC_SCHEDULER) &&
 			       field_differs(field, outcome->before, outcome->after) &&
@@ -270,29 +265,31 @@ static void warn_of_classes(struct export *export, const struct port_settings *b
 				    i);
 }
 
+static void judge_port(struct edit *edit, const struct port_settings *before,
+		       const struct device_port *have, const struct device_port *want)
+{
+	const struct port_settings *after = &have->settings;
+
+	port_fields(&want->settings, judge_field,
+		    &(struct outcome){ edit, before, &want->settings, after, want->name,
+				       device_fed_priorities(&want->settings) });
+	for (u32 i = 0; i < PRIORITIES; i++)
+		if (classes_differ(&after->classes[i], &before->classes[i], TOPIC_ECN))
+			export_check_kmax(edit->export, &after->classes[i].ecn,
+					  edit->present.sw.buffer_bytes);
+	if (!edit->against)
+		return;
+	warn_of_classes(edit->export, before, after);
+	if (want->cable_m != have->cable_m)
+		export_cannot(edit->export, "a cable of %llum: the device will reckon with %llum",
+			      want->cable_m, have->cable_m);
+}
+
 static void judge(struct edit *edit)
 {
-	for (u32 i = 0; i < edit->wanted.port_count; i++) {
-		const struct device_port *want = &edit->wanted.ports[i],
-					 *have = &edit->present.ports[i];
-
-		port_fields(&want->settings, judge_field,
-			    &(struct outcome){ edit, &edit->before.ports[i].settings,
-					       &want->settings, &have->settings, want->name,
-					       device_fed_priorities(&want->settings) });
-		for (u32 j = 0; j < PRIORITIES; j++)
-			if (classes_differ(&have->settings.classes[j],
-					   &edit->before.ports[i].settings.classes[j], TOPIC_ECN))
-				export_check_kmax(edit->export, &have->settings.classes[j].ecn,
-						  edit->present.sw.buffer_bytes);
-		if (edit->against)
-			warn_of_classes(edit->export, &edit->before.ports[i].settings,
-					&have->settings);
-		if (edit->against && want->cable_m != have->cable_m)
-			export_cannot(edit->export,
-				      "a cable of %llum: the device will reckon with %llum",
-				      want->cable_m, have->cable_m);
-	}
+	for (u32 i = 0; i < edit->wanted.port_count; i++)
+		judge_port(edit, &edit->before.ports[i].settings, &edit->present.ports[i],
+			   &edit->wanted.ports[i]);
 	/* Pools that follow from what headroom leaves move with it. */
 	if (edit->wanted.sw.pool_bytes == edit->before.sw.pool_bytes &&
 	    edit->wanted.sw.lossy_pool_bytes == edit->before.sw.lossy_pool_bytes) {
@@ -349,7 +346,7 @@ int edit_device(struct export *export, const struct dialect *dialect, FILE *out)
 	export->undo = print(&edit, true);
 	if (!json_object_size(edit.commands))
 		export_remark(export, "there is nothing to change");
-	else if (!dialect->opaque_undo)
+	else if (!dialect->print_undo)
 		check_undo(&edit, &original);
 	return edit.failed ? -1 : 0;
 }

@@ -34,8 +34,9 @@ struct dialect {
 	void (*recipe)(struct edit *edit);
 	void (*write)(struct edit *edit);
 	/* `lines` is an array, and may be empty. */
-	void (*print)(json_t *lines, bool undo, FILE *out);
-	bool opaque_undo; /* the importer cannot read it */
+	void (*print)(json_t *lines, FILE *out);
+	/* NULL unless the undoing is in another language, which the importer cannot read. */
+	void (*print_undo)(json_t *lines, FILE *out);
 };
 
 extern const struct dialect sonic_dialect, nvue_dialect, junos_dialect, eos_dialect;
@@ -45,13 +46,15 @@ int edit_device(struct export *export, const struct dialect *dialect, FILE *out)
 bool edit_reload(struct edit *edit);
 void edit_refuse(struct edit *edit, const char *format, ...) PRINTF_LIKE(2);
 
+#define BALANCING_WARNING                                                                          \
+	"to change the mode of load balancing moves flows to other paths, and so reorders packets"
+
 #define FOR_PORTS(edit, have, want)                                                                \
 	for (const struct device_port *have = (edit)->present.ports, *want = (edit)->wanted.ports; \
 	     !(edit)->failed && have < (edit)->present.ports + (edit)->present.port_count;         \
 	     have++, want++)
 
-/* Adds a command in place of `replaced`, which may be NULL or not among them. `undo` may be NULL.
- */
+/* Adds a command in place of `replaced`, if that is among them. Any of the three may be NULL. */
 void edit_command(struct edit *edit, const char *command, const char *replaced, const char *undo);
 
 /* For dialects of paths. Each adds nothing if the configuration is already so. */

@@ -59,7 +59,7 @@ static void set(struct edit *edit, const char *path, const char *value)
 
 void edit_set(struct edit *edit, const char *value, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMATTED(path, format);
 
 	set(edit, path, value);
 }
@@ -67,7 +67,7 @@ void edit_set(struct edit *edit, const char *value, const char *format, ...)
 void edit_set_number(struct edit *edit, u64 value, const char *format, ...)
 {
 	CLEANUP(freep) char *text = xasprintf("%llu", value);
-	FORMAT_PATH(path, format);
+	FORMATTED(path, format);
 
 	set(edit, path, text);
 }
@@ -82,7 +82,7 @@ static void add(struct edit *edit, const char *path)
 
 void edit_add(struct edit *edit, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMATTED(path, format);
 
 	if (!statement_find(edit->config.root, "%s", path))
 		add(edit, path);
@@ -114,7 +114,7 @@ static void each_backwards(struct statement *node, struct removal *removal)
 
 void edit_unset(struct edit *edit, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMATTED(path, format);
 	struct statement *node = statement_find(edit->config.root, "%s", path);
 	CLEANUP(freep) char *command = xasprintf("%s %s", edit->dialect->unset, path);
 	struct removal removal = { edit };
@@ -139,7 +139,7 @@ static void copy_beneath(struct edit *edit, const struct statement *from, const 
 
 void edit_copy(struct edit *edit, struct statement *from, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMATTED(path, format);
 	CLEANUP(freep) char *removal = xasprintf("%s %s", edit->dialect->unset, path);
 
 	if (json_object_get(edit->made, path))

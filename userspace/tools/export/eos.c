@@ -30,7 +30,7 @@ static void put(struct edit *edit, struct place place, const struct statement *o
 static void put(struct edit *edit, struct place place, const struct statement *old,
 		const char *removal, const char *format, ...)
 {
-	FORMAT_PATH(command, format);
+	FORMATTED(command, format);
 	CLEANUP(freep) char *line = xasprintf("%s\t%s\t%s", place.section, place.queue, command);
 	CLEANUP(freep)
 	char *undo = xasprintf("%s\t%s\t%s", place.section, place.queue, old ? old->word : removal);
@@ -54,18 +54,22 @@ static void recipe(struct edit *edit)
 		 "512 kbytes max-mark-probability 100 weight 0"),
 	};
 
-	for (size_t i = 0; !edit->against && i < ARRAY_SIZE(lines) + edit->lab.port_count; i++) {
-		CLEANUP(freep)
-		char *line = i < ARRAY_SIZE(lines)
-				     ? xasprintf("qos profile roce\t%s", lines[i])
-				     : xasprintf("interface %s\t\tservice-profile roce",
-						 edit->lab.ports[i - ARRAY_SIZE(lines)].name);
+	if (edit->against)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		CLEANUP(freep) char *line = xasprintf("qos profile roce\t%s", lines[i]);
 
 		edit_command(edit, line, NULL, NULL);
-		export_remark(edit->export,
-			      "these are for Broadcom's leaf chips; on Jericho, write tx-queue for "
-			      "uc-tx-queue. Speeds and MTUs are left alone");
 	}
+	for (u32 i = 0; i < edit->lab.port_count; i++) {
+		CLEANUP(freep)
+		char *line =
+			xasprintf("interface %s\t\tservice-profile roce", edit->lab.ports[i].name);
+
+		edit_command(edit, line, NULL, NULL);
+	}
+	export_remark(edit->export, "these are for Broadcom's leaf chips; on Jericho, write "
+				    "tx-queue for uc-tx-queue. Speeds and MTUs are left alone");
 }
 
 /* One setting of one port: where it is to be written, and what stands there now. */
@@ -79,9 +83,9 @@ static bool profile_agrees(struct edit *edit, const struct device_port *port, u3
 	const char *profile = eos_profile(&edit->config, port->name);
 
 	FOR_PORTS(edit, have, want)
-	if (!strcmp(eos_profile(&edit->config, have->name), profile) &&
-	    ports_differ(&want->settings, &port->settings, topics))
-		return false;
+		if (!strcmp(eos_profile(&edit->config, have->name), profile) &&
+		    ports_differ(&want->settings, &port->settings, topics))
+			return false;
 	return *profile;
 }
 
@@ -91,14 +95,13 @@ static const char *queue_word(struct statement *section, struct statement *root)
 	if (statement_find(section, "uc-tx-queue") || statement_find(section, "tx-queue"))
 		return statement_find(section, "uc-tx-queue") ? "uc-tx-queue" : "tx-queue";
 	FOR_CHILDREN(kind, root)
-	FOR_CHILDREN(other, kind)
-	if (statement_find(other, "tx-queue"))
-		return "tx-queue";
+		FOR_CHILDREN(other, kind)
+			if (statement_find(other, "tx-queue"))
+				return "tx-queue";
 	return "uc-tx-queue";
 }
 
-/* In the port's profile if all that share it agree, and else on its interface. `queue` may be -1.
- */
+/* In the port's profile if all that share it agree, else on its interface. `queue` may be -1. */
 static struct slot find_slot(struct edit *edit, const struct device_port *want, u32 topics,
 			     int queue, const char *key)
 {
@@ -155,8 +158,7 @@ static void write_maps(struct edit *edit)
 {
 	bool written[2] = { false };
 
-	FOR_PORTS(edit, have, want)
-	{
+	FOR_PORTS(edit, have, want) {
 		bool by_pcp = want->settings.trust_pcp;
 		struct slot slot = find_slot(edit, want, TOPIC_MAPS, -1, "trust");
 		struct statement *trust = eos_setting(&edit->config, have->name, "trust");
@@ -245,8 +247,7 @@ static void write_scheduler(struct edit *edit, const struct device_port *have,
 		if (class->strict && weighted_above)
 			export_cannot(edit->export, "a strict queue below a weighted one: EOS "
 						    "weights every queue beneath a weighted one");
-		if (!weighted_above &&
-		    (class->strict ? !have->settings.classes[priority].strict : true))
+		if (!weighted_above && !(class->strict && have->settings.classes[priority].strict))
 			put(edit, order.place, order.old, "default priority",
 			    class->strict ? "priority strict" : "no priority");
 		weighted_above |= !class->strict;
@@ -295,9 +296,9 @@ static void write_watchdog(struct edit *edit, const struct device_port *have,
 	struct slot action = find_slot(edit, want, TOPIC_WATCHDOG, -1, "action");
 
 	FOR_PORTS(edit, other, wish)
-	global &= !ports_differ(&wish->settings, &want->settings, TOPIC_WATCHDOG) &&
-		  !eos_setting(&edit->config, other->name, "timer") &&
-		  !eos_setting(&edit->config, other->name, "action");
+		global &= !ports_differ(&wish->settings, &want->settings, TOPIC_WATCHDOG) &&
+			  !eos_setting(&edit->config, other->name, "timer") &&
+			  !eos_setting(&edit->config, other->name, "action");
 	if (global) {
 		write_default_watchdog(edit, watchdog, &have->settings.watchdog);
 		return;
@@ -329,8 +330,7 @@ static void write_balancing(struct edit *edit)
 	    "ip hardware fib load-balance distribution hash",
 	    "ip hardware fib load-balance distribution %s",
 	    mode == BALANCE_ECMP ? "hash" : "dynamic");
-	export_warn(edit->export, "to change the mode of load balancing moves flows to other "
-				  "paths, and so reorders packets");
+	export_warn(edit->export, BALANCING_WARNING);
 }
 
 static void write_changes(struct edit *edit)
@@ -338,8 +338,7 @@ static void write_changes(struct edit *edit)
 	write_maps(edit);
 	write_balancing(edit);
 	edit_fit_weights(edit);
-	FOR_PORTS(edit, have, want)
-	{
+	FOR_PORTS(edit, have, want) {
 		write_pfc(edit, have, want);
 		for (u32 i = 0; i < PRIORITIES; i++) {
 			struct class_settings class = want->settings.classes[i];
@@ -386,14 +385,13 @@ static void print_section(const char *section, json_t *queues, FILE *out)
 }
 
 /* Each command takes effect at once, so interfaces come last, when their profiles are whole. */
-static void print(json_t *lines, bool undo, FILE *out)
+static void print(json_t *lines, FILE *out)
 {
 	json_auto_t *sections = json_object();
 	const char *section;
 	json_t *line, *queues;
 	size_t i;
 
-	(void)undo;
 	json_array_foreach(lines, i, line) {
 		const char *text = json_string_value(line), *queue = strchr(text, '\t') + 1,
 			   *command = strchr(queue, '\t') + 1;

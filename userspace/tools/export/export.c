@@ -12,12 +12,9 @@
 #include "lab/topology/device_ports.h"
 #include "tools/export/edit.h"
 
-#define LONGEST_PAUSE_QUANTA 65535
-
 static const struct target {
 	const char *name;
-	/* For the whole of a device, where the target has one; and for changes to a configuration.
-	 */
+	/* For a whole device, where the target has one; and for changes to a configuration. */
 	int (*write)(struct export *export, FILE *out);
 	const struct dialect *dialect;
 	const char *comment; /* NULL where the language has none */
@@ -195,9 +192,7 @@ int export_write(const struct lab *lab, const struct export_request *request, FI
 	    (target->port_prefix && name_ports(&export, target, err)))
 		return -1;
 	/* The body comes first, since writing it finds what the comments above it must say. */
-	stream = open_memstream(&body, &bytes);
-	if (!stream)
-		return fail_errno(err, "cannot write the settings");
+	stream = xmemstream(&body, &bytes);
 	failed = target->write && !request->against_count
 			 ? target->write(&export, stream)
 			 : edit_device(&export, target->dialect, stream);

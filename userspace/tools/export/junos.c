@@ -81,17 +81,12 @@ static void recipe(struct edit *edit)
 		      "speeds and MTUs alone; try them with `commit check`");
 }
 
-static struct statement *in_cos(struct edit *edit, const char *table, const char *name)
-{
-	return *name ? statement_find(edit->config.root, JUNOS_COS " %s %s", table, name) : NULL;
-}
-
 /* A port's own entry may hide a pattern's altogether, so it starts as a copy of that. */
 static const char *own_binding(struct edit *edit, const struct profile_user *user)
 {
 	const char *owner = junos_owner(&edit->config, user->have->name);
 
-	if (!in_cos(edit, "interfaces", owner))
+	if (!junos_entry(&edit->config, "interfaces", owner))
 		edit_copy(edit, junos_binding(&edit->config, user->have->name),
 			  JUNOS_COS " interfaces %s", owner);
 	return owner;
@@ -106,7 +101,7 @@ static void rebind(struct edit *edit, const struct profile_user *user, const cha
 	char *copied =
 		xasprintf("set " JUNOS_COS " interfaces %s %s %s", owner, setting, user->name);
 
-	if (!in_cos(edit, "interfaces", owner))
+	if (!junos_entry(&edit->config, "interfaces", owner))
 		edit_command(edit, NULL, copied, NULL);
 	edit_set(edit, name, JUNOS_COS " interfaces %s %s", owner, setting);
 }
@@ -116,35 +111,38 @@ static void write_classes(struct edit *edit)
 	u8 lossless = 0, released = 0;
 
 	FOR_PORTS(edit, have, want)
-	for (u32 i = 0; i < PRIORITIES; i++) {
-		const struct class_settings *class = &want->settings.classes[i],
-					    *had = &have->settings.classes[i];
-		u32 queue = have->queue_of[i];
-		const char *name = junos_class(&edit->config, queue);
-		CLEANUP(freep) char *made = xasprintf("rocelab-queue%u", queue);
-		bool newly_fed = device_fed_priorities(&want->settings) &
-				 ~device_fed_priorities(&have->settings) & BIT(i);
+		for (u32 i = 0; i < PRIORITIES; i++) {
+			const struct class_settings *class = &want->settings.classes[i],
+						    *had = &have->settings.classes[i];
+			u32 queue = have->queue_of[i];
+			const char *name = junos_class(&edit->config, queue);
+			CLEANUP(freep) char *made = xasprintf("rocelab-queue%u", queue);
+			bool newly_fed = device_fed_priorities(&want->settings) &
+					 ~device_fed_priorities(&have->settings) & BIT(i);
 
-		lossless |= class->lossless << queue;
-		released |= (had->lossless && !class->lossless) << queue;
-		if (!newly_fed &&
-		    !classes_differ(class, had, TOPIC_PFC | TOPIC_ECN | TOPIC_SCHEDULER))
-			continue;
-		if (!in_cos(edit, "forwarding-classes class", name) && !had->lossless && queue &&
-		    queue != PRIORITIES - 1) {
-			name = made;
-			edit_copy(edit, NULL, JUNOS_COS " forwarding-classes class %s", name);
+			lossless |= class->lossless << queue;
+			released |= (had->lossless && !class->lossless) << queue;
+			if (!newly_fed &&
+			    !classes_differ(class, had, TOPIC_PFC | TOPIC_ECN | TOPIC_SCHEDULER))
+				continue;
+			if (!junos_entry(&edit->config, "forwarding-classes class", name) &&
+			    !had->lossless && queue && queue != PRIORITIES - 1) {
+				name = made;
+				edit_copy(edit, NULL, JUNOS_COS " forwarding-classes class %s",
+					  name);
+				edit_set_number(edit, queue,
+						JUNOS_COS " forwarding-classes class %s queue-num",
+						name);
+			}
+			if (!class->lossless || had->lossless)
+				continue;
 			edit_set_number(edit, queue,
 					JUNOS_COS " forwarding-classes class %s queue-num", name);
+			edit_add(edit, JUNOS_COS " forwarding-classes class %s no-loss", name);
+			edit_set_number(edit, i,
+					JUNOS_COS " forwarding-classes class %s pfc-priority",
+					name);
 		}
-		if (!class->lossless || had->lossless)
-			continue;
-		edit_set_number(edit, queue, JUNOS_COS " forwarding-classes class %s queue-num",
-				name);
-		edit_add(edit, JUNOS_COS " forwarding-classes class %s no-loss", name);
-		edit_set_number(edit, i, JUNOS_COS " forwarding-classes class %s pfc-priority",
-				name);
-	}
 	for (u32 queue = 0; queue < PRIORITIES; queue++)
 		if (released & ~lossless & BIT(queue)) {
 			edit_unset(edit, JUNOS_COS " forwarding-classes class %s no-loss",
@@ -174,7 +172,7 @@ static void bind_classifier(struct edit *edit, const struct profile_user *user, 
 						    ? units->children[0]->word
 						    : "0");
 
-	edit_copy(edit, in_cos(edit, "classifiers dscp", user->name),
+	edit_copy(edit, junos_entry(&edit->config, "classifiers dscp", user->name),
 		  JUNOS_COS " classifiers dscp %s", name);
 	if (!*user->name)
 		edit_add(edit, JUNOS_COS " classifiers dscp %s import default", name);
@@ -190,8 +188,8 @@ static void unset_statement(struct edit *edit, const struct statement *statement
 
 static void write_classifier(struct edit *edit, const struct profile_user *user)
 {
-	struct statement *classes =
-		statement_find(in_cos(edit, "classifiers dscp", user->name), "forwarding-class");
+	struct statement *classes = statement_find(
+		junos_entry(&edit->config, "classifiers dscp", user->name), "forwarding-class");
 
 	for (u32 dscp = 0; dscp < DSCP_VALUES; dscp++) {
 		u32 priority = user->want->settings.dscp_to_priority[dscp];
@@ -200,10 +198,11 @@ static void write_classifier(struct edit *edit, const struct profile_user *user)
 		if (priority == user->have->settings.dscp_to_priority[dscp] || !*name)
 			continue;
 		FOR_CHILDREN(class, classes)
-		FOR_CHILDREN(loss, statement_find(class, "loss-priority"))
-		FOR_CHILDREN(code, statement_find(loss, "code-points"))
-		if (junos_code_point(&edit->config, "dscp", code->word) == (int)dscp)
-			unset_statement(edit, code);
+			FOR_CHILDREN(loss, statement_find(class, "loss-priority"))
+				FOR_CHILDREN(code, statement_find(loss, "code-points"))
+					if (junos_code_point(&edit->config, "dscp", code->word) ==
+					    (int)dscp)
+						unset_statement(edit, code);
 		edit_add(
 			edit,
 			JUNOS_COS
@@ -226,8 +225,8 @@ static const char *find_notification(struct edit *edit, const struct profile_use
 
 static void bind_notification(struct edit *edit, const struct profile_user *user, const char *name)
 {
-	edit_copy(edit, in_cos(edit, NOTIFICATION, user->name), JUNOS_COS " " NOTIFICATION " %s",
-		  name);
+	edit_copy(edit, junos_entry(&edit->config, NOTIFICATION, user->name),
+		  JUNOS_COS " " NOTIFICATION " %s", name);
 	if (!*user->name)
 		edit_set_number(edit, user->have->cable_m,
 				JUNOS_COS " " NOTIFICATION " %s input cable-length", name);
@@ -273,8 +272,8 @@ static void write_notification(struct edit *edit, const struct profile_user *use
 	   was = port_lossless_priorities(&user->before->settings);
 	size_t count = json_object_size(edit->commands);
 
-	FOR_CHILDREN(point, statement_find(edit->config.root, "%s input dscp code-point", profile))
-	{
+	FOR_CHILDREN(point,
+		     statement_find(edit->config.root, "%s input dscp code-point", profile)) {
 		int dscp = junos_code_point(&edit->config, "dscp", point->word);
 
 		if (dscp >= 0 && pauses_for(user->before, dscp) && !pauses_for(user->want, dscp))
@@ -301,8 +300,7 @@ static void write_cables(struct edit *edit)
 {
 	static const struct profile_kind kind = { NOTIFICATION, .find = find_profile };
 
-	FOR_PORTS(edit, have, want)
-	{
+	FOR_PORTS(edit, have, want) {
 		struct profile_user user = { .have = have,
 					     .want = want,
 					     .name = junos_profile(&edit->config, have->name,
@@ -320,8 +318,8 @@ static void write_cables(struct edit *edit)
 
 static void bind_map(struct edit *edit, const struct profile_user *user, const char *name)
 {
-	edit_copy(edit, in_cos(edit, "scheduler-maps", user->name), JUNOS_COS " scheduler-maps %s",
-		  name);
+	edit_copy(edit, junos_entry(&edit->config, "scheduler-maps", user->name),
+		  JUNOS_COS " scheduler-maps %s", name);
 	if (!*user->name) {
 		edit_copy(edit, NULL, JUNOS_COS " schedulers %s", name);
 		edit_add(edit, JUNOS_COS " schedulers %s priority low", name);
@@ -341,7 +339,8 @@ static const char *find_scheduler(struct edit *edit, const struct profile_user *
 
 static void bind_scheduler(struct edit *edit, const struct profile_user *user, const char *name)
 {
-	edit_copy(edit, in_cos(edit, "schedulers", user->name), JUNOS_COS " schedulers %s", name);
+	edit_copy(edit, junos_entry(&edit->config, "schedulers", user->name),
+		  JUNOS_COS " schedulers %s", name);
 	if (!*user->name)
 		edit_add(edit, JUNOS_COS " schedulers %s priority low", name);
 	edit_set(edit, name, JUNOS_COS " scheduler-maps %s forwarding-class %s scheduler",
@@ -381,8 +380,8 @@ static const char *find_curve(struct edit *edit, const struct profile_user *user
 /* `set` adds to a list, so the old one goes first. */
 static void write_pair(struct edit *edit, const char *profile, const char *key, u64 first, u64 last)
 {
-	struct statement *list =
-		statement_find(in_cos(edit, "drop-profiles", profile), "interpolate %s", key);
+	struct statement *list = statement_find(
+		junos_entry(&edit->config, "drop-profiles", profile), "interpolate %s", key);
 	CLEANUP(freep)
 	char *path = xasprintf(JUNOS_COS " drop-profiles %s interpolate %s", profile, key);
 	CLEANUP(freep) char *removal = xasprintf("delete %s", path);
@@ -425,7 +424,7 @@ static void write_curve(struct edit *edit, const struct profile_user *user)
 static void bind_curve(struct edit *edit, const struct profile_user *user, const char *name)
 {
 	const char *scheduler = find_scheduler(edit, user);
-	bool low = statement_find(in_cos(edit, "schedulers", scheduler),
+	bool low = statement_find(junos_entry(&edit->config, "schedulers", scheduler),
 				  "drop-profile-map loss-priority low protocol any");
 
 	if (!user->wanted->ecn.enabled)
@@ -441,19 +440,18 @@ static void bind_curve(struct edit *edit, const struct profile_user *user, const
 static void write_alpha(struct edit *edit)
 {
 	FOR_PORTS(edit, have, want)
-	for (u32 i = 0; i < PRIORITIES; i++) {
-		double alpha = want->settings.classes[i].buffer.alpha;
+		for (u32 i = 0; i < PRIORITIES; i++) {
+			double alpha = want->settings.classes[i].buffer.alpha;
 
-		if (!want->settings.classes[i].lossless || alpha == 0 ||
-		    alpha == have->settings.classes[i].buffer.alpha)
-			continue;
-		edit_set_number(
-			edit, JUNOS_ALPHA_1 + nearest_exponent(alpha, -7, 3),
-			JUNOS_COS
-			" shared-buffer ingress buffer-partition lossless dynamic-threshold");
-		warn_of_buffers(edit);
-		return;
-	}
+			if (!want->settings.classes[i].lossless || alpha == 0 ||
+			    alpha == have->settings.classes[i].buffer.alpha)
+				continue;
+			edit_set_number(edit, JUNOS_ALPHA_1 + nearest_exponent(alpha, -7, 3),
+					JUNOS_COS " shared-buffer ingress buffer-partition "
+						  "lossless dynamic-threshold");
+			warn_of_buffers(edit);
+			return;
+		}
 }
 
 static void write_flowlet(struct edit *edit, const struct balancing_settings *want,
@@ -488,8 +486,7 @@ static void write_balancing(struct edit *edit)
 					*have = &edit->present.sw.balancing;
 
 	if (want->mode != have->mode && want->mode != BALANCE_LETFLOW) {
-		export_warn(edit->export, "to change the mode of load balancing moves flows to "
-					  "other paths, and so reorders packets");
+		export_warn(edit->export, BALANCING_WARNING);
 		if (want->mode == BALANCE_ECMP) {
 			edit_unset(edit, JUNOS_DLB);
 			return;
@@ -535,12 +532,11 @@ static void write_changes(struct edit *edit)
 		edit_profiles(edit, &kinds[i]);
 }
 
-static void print(json_t *lines, bool undo, FILE *out)
+static void print(json_t *lines, FILE *out)
 {
 	json_t *line;
 	size_t i;
 
-	(void)undo;
 	json_array_foreach(lines, i, line)
 		fprintf(out, "%s\n", json_string_value(line));
 }

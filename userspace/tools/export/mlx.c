@@ -8,7 +8,6 @@
 #define QOS "mlnx_qos -i \"$NETDEV\""
 #define BYTE_RESET_UNIT 64
 #define MOST_BYTE_RESET 32767
-#define BPS_PER_MBPS 1000000
 /* Bounds are those of mlxconfig_host.db, for adapters without its 32-bit rates. */
 #define MOST_17_BITS 131071
 #define LONGEST_CABLE_M 999
@@ -33,15 +32,19 @@ static void write_classes(struct export *export, FILE *out)
 		fprintf(out, "%s%u", i ? "," : " --tcbw ", percents[i]);
 	fputc('\n', out);
 	export_warn(export, "mlnx_qos --pfc flaps the link");
-	/* An adapter that already trusts DSCP keeps the map that it has, so all of it is given. */
-	for (u32 i = 0; i < PRIORITIES && !port->trust_pcp; i++) {
-		struct number_list dscps =
-			numbers_where(port->dscp_to_priority, DSCP_VALUES, i, " ");
+}
 
-		if (*dscps.text)
-			fprintf(out,
-				"for dscp in %s; do " QOS " --dscp2prio \"set,$dscp,%u\"; done\n",
-				dscps.text, i);
+/* An adapter that already trusts DSCP keeps the map that it has, so all of it is given. */
+static void write_dscp_map(const struct port_settings *port, FILE *out)
+{
+	for (u32 i = 0; i < PRIORITIES && !port->trust_pcp; i++) {
+		if (!(device_fed_priorities(port) & BIT(i)))
+			continue;
+		fputs("for dscp in", out);
+		for (u32 dscp = 0; dscp < DSCP_VALUES; dscp++)
+			if (port->dscp_to_priority[dscp] == i)
+				fprintf(out, " %u", dscp);
+		fprintf(out, "; do " QOS " --dscp2prio \"set,$dscp,%u\"; done\n", i);
 	}
 }
 
@@ -165,6 +168,7 @@ int export_mlx(struct export *export, FILE *out)
 	      ": \"${RDMA_DEVICE:?name the RDMA device, such as mlx5_0}\"\n",
 	      out);
 	write_classes(export, out);
+	write_dscp_map(export_port(export, 0), out);
 	write_default_class(export, out);
 	fprintf(out, "mlxconfig -y -d \"$RDMA_DEVICE\" set ROCE_CC_PRIO_MASK_P1=%d",
 		nic->dcqcn.enabled ? 255 : 0);
@@ -174,9 +178,6 @@ int export_mlx(struct export *export, FILE *out)
 	export_remark(export,
 		      "mlxconfig's settings are for the adapter's first port, and take effect "
 		      "after a firmware reset; mlnx_qos's last until a reboot");
-	if (nic->controller > CONTROLLER_DCQCN)
-		export_cannot(export, "nic.congestion_control: these commands set up only DCQCN, "
-				      "and leave it off");
 	if (export->node->port_count - export->node->gpu > 1)
 		export_cannot(export, "every link but the first, and how QPs move between links");
 	note_transport(export, nic);

@@ -7,8 +7,6 @@
 #include "lab/document/tree.h"
 #include "tools/export/target.h"
 
-/* A QP waits 4.096 us times a power of two. */
-#define TIMEOUT_UNIT_PS 4096000.0
 #define MOST_RETRIES 7
 
 static void write_library(const struct nccl_settings *nccl, FILE *out)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Changes in Cumulus Linux's NVUE commands, from the QoS and RoCE chapters of its manual for 5.13.
- */
+/* Changes in Cumulus Linux's NVUE commands, from its manual for 5.13, on QoS and RoCE. */
 #include "tools/import/nvue.h"
 
 #include <stdlib.h>
@@ -83,20 +82,21 @@ static u8 priorities_of(struct edit *edit, u32 queue)
 static void write_queue_mapping(struct edit *edit)
 {
 	FOR_PORTS(edit, have, want)
-	for (u32 i = 0; i < PRIORITIES; i++) {
-		u8 feeding = priorities_of(edit, have->queue_of[i]);
-		bool newly_lossless =
-			want->settings.classes[i].lossless && !have->settings.classes[i].lossless;
+		for (u32 i = 0; i < PRIORITIES; i++) {
+			u8 feeding = priorities_of(edit, have->queue_of[i]);
+			bool newly_lossless = want->settings.classes[i].lossless &&
+					      !have->settings.classes[i].lossless;
 
-		if (newly_lossless ? feeding & BIT(i)
-				   : feeding || !(device_fed_priorities(&want->settings) & BIT(i)))
-			continue;
-		edit_set_number(edit, have->queue_of[i],
-				"qos egress-queue-mapping " NVUE_GLOBAL
-				" switch-priority %u traffic-class",
-				i);
-		warn_of_buffers(edit);
-	}
+			if (newly_lossless
+				    ? feeding & BIT(i)
+				    : feeding || !(device_fed_priorities(&want->settings) & BIT(i)))
+				continue;
+			edit_set_number(edit, have->queue_of[i],
+					"qos egress-queue-mapping " NVUE_GLOBAL
+					" switch-priority %u traffic-class",
+					i);
+			warn_of_buffers(edit);
+		}
 }
 
 static void write_mapping(struct edit *edit, const struct profile_user *user)
@@ -176,7 +176,7 @@ static void write_pfc(struct edit *edit, const struct profile_user *user)
 		FOR_CHILDREN(member,
 			     statement_find(edit->config.root,
 					    "qos traffic-pool default-lossless switch-priority"))
-		pausing |= BIT(*member->word % PRIORITIES);
+			pausing |= BIT(*member->word % PRIORITIES);
 		write_members(edit, "qos traffic-pool default-lossless", pausing);
 		write_members(edit, "qos traffic-pool default-lossy", ~pausing);
 	}
@@ -321,20 +321,21 @@ static void write_limits(struct edit *edit)
 	u32 written = 0;
 
 	FOR_PORTS(edit, have, want)
-	for (u32 i = 0; i < PRIORITIES; i++) {
-		const struct class_settings *class = &want->settings.classes[i];
-		u32 slot = class->lossless ? PRIORITIES : have->queue_of[i];
-		CLEANUP(freep)
-		char *region = class->lossless
-				       ? xstrdup("ingress-lossless-buffer")
-				       : xasprintf("egress-lossy-buffer traffic-class %u", slot);
+		for (u32 i = 0; i < PRIORITIES; i++) {
+			const struct class_settings *class = &want->settings.classes[i];
+			u32 slot = class->lossless ? PRIORITIES : have->queue_of[i];
+			CLEANUP(freep)
+			char *region =
+				class->lossless
+					? xstrdup("ingress-lossless-buffer")
+					: xasprintf("egress-lossy-buffer traffic-class %u", slot);
 
-		if (written & BIT(slot) ||
-		    !classes_differ(class, &have->settings.classes[i], TOPIC_LIMITS))
-			continue;
-		written |= BIT(slot);
-		write_limit(edit, region, class, &have->settings.classes[i].buffer);
-	}
+			if (written & BIT(slot) ||
+			    !classes_differ(class, &have->settings.classes[i], TOPIC_LIMITS))
+				continue;
+			written |= BIT(slot);
+			write_limit(edit, region, class, &have->settings.classes[i].buffer);
+		}
 }
 
 /* By bytes where the chip is known and they fit, and otherwise by their ratio. */
@@ -362,8 +363,7 @@ static void write_watchdog(struct edit *edit)
 {
 	bool timed = false;
 
-	FOR_PORTS(edit, have, want)
-	{
+	FOR_PORTS(edit, have, want) {
 		const struct watchdog_settings *wanted = &want->settings.watchdog,
 					       *had = &have->settings.watchdog;
 		u64 poll_ms = nearest(wanted->restoration_ps, PS_PER_MS, 100, 5000);
@@ -404,10 +404,12 @@ static void write_balancing(struct edit *edit)
 		return;
 	edit_set(edit, value, "router adaptive-routing %s", key);
 	FOR_PORTS(edit, have, want)
-	uplinks |= want->uplink;
+		uplinks |= want->uplink;
 	FOR_PORTS(edit, have, want)
-	if ((on ? want->uplink || !uplinks : have->uplink) && !nvue_bond(&edit->config, have->name))
-		edit_set(edit, value, "interface %s router adaptive-routing %s", have->name, key);
+		if ((on ? want->uplink || !uplinks : have->uplink) &&
+		    !nvue_bond(&edit->config, have->name))
+			edit_set(edit, value, "interface %s router adaptive-routing %s", have->name,
+				 key);
 	export_warn(edit->export,
 		    "adaptive routing needs Spectrum-4 and NICs that accept reordering. Up to "
 		    "Cumulus Linux 5.12 to change it restarts switchd, which flaps every link");
@@ -453,14 +455,13 @@ static const char *find_list(const char *line)
 }
 
 /* Lines that differ only in a port or a number become one, with a list. */
-static void print(json_t *lines, bool undo, FILE *out)
+static void print(json_t *lines, FILE *out)
 {
 	json_auto_t *lists = json_object();
 	const char *shape;
 	json_t *line, *list;
 	size_t i;
 
-	(void)undo;
 	json_array_foreach(lines, i, line) {
 		const char *text = json_string_value(line),
 			   *item = find_list(text) ?: text + strlen(text);

@@ -25,8 +25,7 @@ static struct sonic_port *port_of(struct edit *edit, const struct profile_user *
 	return &edit->config.sonic->ports[user->index];
 }
 
-/* Files without QoS tables are of a switch that has SONiC's template, to which the undoing returns.
- */
+/* Files without QoS tables are of a switch with SONiC's template, to which the undoing returns. */
 static const char *stock_value(struct edit *edit, const char *key, const char *field)
 {
 	static const char *const stock[][2] = {
@@ -80,8 +79,7 @@ static void put_number(struct edit *edit, const char *table, const char *key, co
 	put(edit, table, key, field, text);
 }
 
-/* Copies the user's profile, and points a field of `holder` at the copy, as the files spell that.
- */
+/* Copies the user's profile, and points a field at the copy, as the files spell that. */
 static void rebind(struct edit *edit, const struct profile_user *user, const char *name,
 		   const char *table, const char *key, const char *field)
 {
@@ -347,7 +345,7 @@ static void write_pfc(struct edit *edit, const struct sonic_port *port, u8 wante
 				    i, port->name);
 		pauses |= !!(wanted & BIT(i)) << port->pause_of[port->group_of[i]];
 	}
-	put(edit, "PORT_QOS_MAP", port->qos.key, "pfc_enable", numbers_of_bits(pauses, ",").text);
+	put(edit, "PORT_QOS_MAP", port->qos.key, "pfc_enable", list_priorities(pauses, ",").text);
 	warn_of_buffers(edit);
 }
 
@@ -367,7 +365,7 @@ static void write_watchdog(struct edit *edit, const struct sonic_port *port,
 	if (!want->enabled || want->priorities != port->described->settings.watchdog.priorities ||
 	    !port->described->settings.watchdog.enabled) {
 		put(edit, "PORT_QOS_MAP", port->qos.key, "pfcwd_sw_enable",
-		    numbers_of_bits(watched, ",").text);
+		    list_priorities(watched, ",").text);
 		export_warn(edit->export, "a watchdog that is running may keep its queues until it "
 					  "is stopped and started");
 	}
@@ -419,8 +417,7 @@ static void write_changes(struct edit *edit)
 	};
 
 	write_pools(edit);
-	FOR_PORTS(edit, have, want)
-	{
+	FOR_PORTS(edit, have, want) {
 		const struct sonic_port *port =
 			&edit->config.sonic->ports[have - edit->present.ports];
 
@@ -434,7 +431,7 @@ static void write_changes(struct edit *edit)
 		      "merge this with `config load`, and keep it with `config save`");
 }
 
-static void print(json_t *lines, bool undo, FILE *out)
+static void print(json_t *lines, FILE *out)
 {
 	json_auto_t *tables = json_object();
 	json_t *line;
@@ -443,33 +440,32 @@ static void print(json_t *lines, bool undo, FILE *out)
 	json_array_foreach(lines, i, line) {
 		CLEANUP(freep) char *copy = xstrdup(json_string_value(line));
 		char *rest = copy;
-		json_t *entry = tables;
+		json_t *table = json_child(tables, strsep(&rest, "\t"));
+		json_t *entry = json_child(table, strsep(&rest, "\t"));
+		const char *field = strsep(&rest, "\t");
 
-		for (u32 depth = 0; !undo && depth < 2; depth++) {
-			const char *name = strsep(&rest, "\t");
+		json_set_text(entry, field, rest);
+	}
+	json_dumpf(tables, out, JSON_INDENT(4));
+	fputc('\n', out);
+}
 
-			if (!json_object_get(entry, name))
-				json_object_set_new(entry, name, json_object());
-			entry = json_object_get(entry, name);
-		}
-		if (!undo) {
-			const char *field = strsep(&rest, "\t");
+static void print_undo(json_t *lines, FILE *out)
+{
+	json_t *line;
+	size_t i;
 
-			json_set_text(entry, field, rest);
-			continue;
-		}
+	json_array_foreach(lines, i, line) {
+		CLEANUP(freep) char *copy = xstrdup(json_string_value(line));
+
 		fputs("sonic-db-cli CONFIG_DB", out);
-		while (rest) {
+		for (char *rest = copy; rest;) {
 			fputc(' ', out);
 			shell_write_word(strsep(&rest, "\t"), out);
 		}
 		fputc('\n', out);
 	}
-	if (undo)
-		return;
-	json_dumpf(tables, out, JSON_INDENT(4));
-	fputc('\n', out);
 }
 
 const struct dialect sonic_dialect = { "sonic", .write = write_changes, .print = print,
-				       .opaque_undo = true };
+				       .print_undo = print_undo };

@@ -9,33 +9,6 @@
 #include "base/notes.h"
 #include "base/units.h"
 
-void export_cannot(struct export *export, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	notes_add(&export->unexpressed, format, args);
-	va_end(args);
-}
-
-void export_warn(struct export *export, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	notes_add(&export->warnings, format, args);
-	va_end(args);
-}
-
-void export_remark(struct export *export, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	notes_add(&export->remarks, format, args);
-	va_end(args);
-}
-
 void export_check_kmax(struct export *export, const struct class_ecn *ecn, u64 buffer_bytes)
 {
 	if (ecn->enabled && buffer_bytes && ecn->kmax_bytes > buffer_bytes)
@@ -134,25 +107,4 @@ void export_percents(struct export *export, const struct port_settings *port, u8
 	if (!exact)
 		export_cannot(export,
 			      "the exact ratios of the weights: written as whole percentages");
-}
-
-struct number_list numbers_where(const u8 *map, u32 count, u8 value, const char *separator)
-{
-	struct number_list list = { "" };
-	size_t length = 0;
-
-	for (u32 i = 0; i < count; i++)
-		if (map[i] == value)
-			length += snprintf(list.text + length, sizeof(list.text) - length, "%s%u",
-					   length ? separator : "", i);
-	return list;
-}
-
-struct number_list numbers_of_bits(u8 bits, const char *separator)
-{
-	u8 map[PRIORITIES];
-
-	for (u32 i = 0; i < PRIORITIES; i++)
-		map[i] = bits >> i & 1;
-	return numbers_where(map, PRIORITIES, 1, separator);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "base/notes.h"
 #include "tools/device/device.h"
 #include "tools/export/export.h"
 
@@ -23,10 +24,10 @@ int export_sonic(struct export *export, FILE *out);
 int export_mlx(struct export *export, FILE *out);
 int export_nccl(struct export *export, FILE *out);
 
-void export_cannot(struct export *export, const char *format, ...) PRINTF_LIKE(2);
+#define export_cannot(export, ...) notes_add(&(export)->unexpressed, __VA_ARGS__)
 /* For what may disturb traffic. */
-void export_warn(struct export *export, const char *format, ...) PRINTF_LIKE(2);
-void export_remark(struct export *export, const char *format, ...) PRINTF_LIKE(2);
+#define export_warn(export, ...) notes_add(&(export)->warnings, __VA_ARGS__)
+#define export_remark(export, ...) notes_add(&(export)->remarks, __VA_ARGS__)
 
 /* For a curve that is about to be written. `buffer_bytes` is 0 where it is not known. */
 void export_check_kmax(struct export *export, const struct class_ecn *ecn, u64 buffer_bytes);
@@ -65,11 +66,3 @@ u64 export_whole(struct export *export, const char *key, u64 value, u64 unit, co
 /* Shares that add up to 100 over the weighted classes among `counted`, and are 0 for the others. */
 void export_percents(struct export *export, const struct port_settings *port, u8 counted,
 		     u32 percents[PRIORITIES]);
-
-struct number_list {
-	char text[200];
-};
-
-/* The places below `count` at which `map` holds `value`. */
-struct number_list numbers_where(const u8 *map, u32 count, u8 value, const char *separator);
-struct number_list numbers_of_bits(u8 bits, const char *separator);

@@ -7,8 +7,6 @@
 #include "tools/device/fields.h"
 #include "tools/export/target.h"
 
-#define DEFAULT_RESERVE_BYTES 4096
-#define ROCE_DSCP 26
 #define FIRST_STRICT_PRIORITY 6
 
 static bool has_key(const struct doc_node *node, const char *key)
@@ -42,7 +40,7 @@ static bool carries_traffic(const struct lab *lab, u32 dscp)
 	for (u32 i = 0; i < lab->workload_count; i++)
 		if (lab->workloads[i].dscp == dscp)
 			return true;
-	return !lab->workload_count && dscp == ROCE_DSCP;
+	return !lab->workload_count && dscp == USUAL_ROCE_DSCP;
 }
 
 static void leave_map(struct export *export, struct port_settings *want,

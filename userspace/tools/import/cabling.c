@@ -40,12 +40,8 @@ static void cabling_free(struct cabling *cabling)
 int cabling_refuse(const struct cabling *cabling, u32 line, const char *format, ...)
 {
 	const char *file = cabling->request->file.name;
-	char cause[sizeof(cabling->err->text)];
-	va_list args;
+	FORMATTED(cause, format);
 
-	va_start(args, format);
-	vsnprintf(cause, sizeof(cause), format, args);
-	va_end(args);
 	return line ? refuse(cabling->err, "%s:%u: %s", file, line, cause)
 		    : refuse(cabling->err, "%s: %s", file, cause);
 }

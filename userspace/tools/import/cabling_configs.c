@@ -110,17 +110,17 @@ static int list_cabled(struct cabling *cabling, const struct cabled_node *node,
 	u32 matched = 0;
 
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++) {
-		const char *name = cable->ends[side].port;
+		for (int side = 0; side < 2; side++) {
+			const char *name = cable->ends[side].port;
 
-		if (node_at(cabling, cable, side) != node || !*name)
-			continue;
-		device_add_port(cabled, name)->speed_bps = cable->speed_bps;
-		if (!device_find_port(&node->device, name))
-			json_array_append_new(missing, json_string(name));
-		else
-			matched += !cable->added;
-	}
+			if (node_at(cabling, cable, side) != node || !*name)
+				continue;
+			device_add_port(cabled, name)->speed_bps = cable->speed_bps;
+			if (!device_find_port(&node->device, name))
+				json_array_append_new(missing, json_string(name));
+			else
+				matched += !cable->added;
+		}
 	list = cabling_spell_list(missing);
 	if (*list && node->device.port_count && !matched)
 		return cabling_refuse(
@@ -150,8 +150,7 @@ static void collect_notes(json_t *owners, json_t *notes, const char *name)
 	}
 }
 
-static void pass_on_notes(struct import *import, json_t *owners,
-			  void (*add)(struct import *, const char *, ...))
+static void pass_on_notes(json_t **notes, json_t *owners)
 {
 	const char *note;
 	json_t *names;
@@ -159,7 +158,7 @@ static void pass_on_notes(struct import *import, json_t *owners,
 	json_object_foreach(owners, note, names) {
 		CLEANUP(freep) char *list = cabling_spell_list(names);
 
-		add(import, "%s: %s", list, note);
+		notes_add(notes, "%s: %s", list, note);
 	}
 }
 
@@ -208,15 +207,15 @@ int cabling_read_configs(struct cabling *cabling)
 		if (cabling->nodes[i].files.count)
 			survey(&cabling->nodes[i]);
 	FOR_EACH_CABLE(cable, cabling)
-	agree_on_speed(cabling, cable);
+		agree_on_speed(cabling, cable);
 	for (u32 i = 0; i < cabling->node_count; i++)
 		if (cabling->nodes[i].files.count &&
 		    read_switch(cabling, &cabling->nodes[i], assumed, not_modelled))
 			return -1;
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++)
-		attach_port(cabling, node_at(cabling, cable, side), &cable->ends[side]);
-	pass_on_notes(cabling->import, assumed, note_assumed);
-	pass_on_notes(cabling->import, not_modelled, note_not_modelled);
+		for (int side = 0; side < 2; side++)
+			attach_port(cabling, node_at(cabling, cable, side), &cable->ends[side]);
+	pass_on_notes(&cabling->import->assumed, assumed);
+	pass_on_notes(&cabling->import->not_modelled, not_modelled);
 	return 0;
 }

@@ -8,8 +8,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "tools/import/cabling.h"
+#include "tools/import/config.h"
 
-#define ASSUMED_SPEED_BPS 100000000000ULL
 #define UNKNOWN_CABLE_M (~0ULL)
 
 /* Without its domain, and with only the characters that a lab's names have. */
@@ -36,9 +36,9 @@ static int draft_nodes(struct cabling *cabling, json_t *lab)
 	draft_set(lab, "topology.hosts", hosts);
 	draft_set(lab, "topology.switches", switches);
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++)
-		if (!*node_at(cabling, cable, side)->lab_name)
-			name_node(cabling, node_at(cabling, cable, side));
+		for (int side = 0; side < 2; side++)
+			if (!*node_at(cabling, cable, side)->lab_name)
+				name_node(cabling, node_at(cabling, cable, side));
 	for (u32 i = 0; i < cabling->node_count; i++) {
 		const struct cabled_node *node = &cabling->nodes[i];
 
@@ -97,8 +97,7 @@ static json_t *commonest_link(struct cabling *cabling)
 	json_t *best = NULL;
 	u64 most = 0;
 
-	FOR_EACH_CABLE(cable, cabling)
-	{
+	FOR_EACH_CABLE(cable, cabling) {
 		json_auto_t *link = link_json(cabling, cable);
 		CLEANUP(freep) char *text = json_dumps(link, 0);
 
@@ -119,8 +118,7 @@ static void draft_links(struct cabling *cabling, json_t *lab)
 
 	draft_set(lab, "topology.links", links);
 	draft_set(lab, "link", commonest_link(cabling));
-	FOR_EACH_CABLE(cable, cabling)
-	{
+	FOR_EACH_CABLE(cable, cabling) {
 		json_t *link = json_append_object(links), *value;
 		json_auto_t *own = link_json(cabling, cable);
 		const char *key;
@@ -153,21 +151,21 @@ static void draft_ports(struct cabling *cabling, json_t *lab, struct device *all
 	json_auto_t *owner = json_array();
 
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++) {
-		const struct cable_end *end = &cable->ends[side];
-		struct draft_port *port = &ports[all->port_count];
+		for (int side = 0; side < 2; side++) {
+			const struct cable_end *end = &cable->ends[side];
+			struct draft_port *port = &ports[all->port_count];
 
-		made[end->node]++;
-		if (!end->configured)
-			continue;
-		strcpy(port->node, node_at(cabling, cable, side)->lab_name);
-		port->number = made[end->node];
-		port->settings = draft_device_port(end->configured);
-		json_array_append_new(owner, port->settings);
-		*ARRAY_APPEND(all->ports, all->port_count) = *end->configured;
-		if (node_at(cabling, cable, !side)->role == ROLE_HOST)
-			*ARRAY_APPEND(edge->ports, edge->port_count) = *end->configured;
-	}
+			made[end->node]++;
+			if (!end->configured)
+				continue;
+			strcpy(port->node, node_at(cabling, cable, side)->lab_name);
+			port->number = made[end->node];
+			port->settings = draft_device_port(end->configured);
+			json_array_append_new(owner, port->settings);
+			*ARRAY_APPEND(all->ports, all->port_count) = *end->configured;
+			if (node_at(cabling, cable, !side)->role == ROLE_HOST)
+				*ARRAY_APPEND(edge->ports, edge->port_count) = *end->configured;
+		}
 	qsort(ports, all->port_count, sizeof(*ports), compare_drafts);
 	if (all->port_count)
 		draft_port_settings(lab, ports, all->port_count);
@@ -225,22 +223,24 @@ static u32 *group_hosts(const struct cabling *cabling, struct draft_class class)
 	for (u32 i = 0; i < cabling->node_count; i++)
 		parents[i] = i;
 	FOR_EACH_CABLE(cable, cabling)
-	if (node_at(cabling, cable, 0)->role == node_at(cabling, cable, 1)->role) {
-		u32 root = root_of(parents, cable->ends[0].node);
+		if (node_at(cabling, cable, 0)->role == node_at(cabling, cable, 1)->role) {
+			u32 root = root_of(parents, cable->ends[0].node);
 
-		parents[root] = root_of(parents, cable->ends[1].node);
-	}
+			parents[root] = root_of(parents, cable->ends[1].node);
+		}
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++) {
-		const struct cable_end *own = &cable->ends[side], *far = &cable->ends[!side];
+		for (int side = 0; side < 2; side++) {
+			const struct cable_end *own = &cable->ends[side],
+					       *far = &cable->ends[!side];
 
-		if (node_at(cabling, cable, side)->role != ROLE_HOST || seen[own->node])
-			continue;
-		seen[own->node] = true;
-		if (!far->configured ||
-		    far->configured->settings.dscp_to_priority[class.dscp] == class.priority)
-			groups[own->node] = root_of(parents, far->node) + 1;
-	}
+			if (node_at(cabling, cable, side)->role != ROLE_HOST || seen[own->node])
+				continue;
+			seen[own->node] = true;
+			if (!far->configured ||
+			    far->configured->settings.dscp_to_priority[class.dscp] ==
+				    class.priority)
+				groups[own->node] = root_of(parents, far->node) + 1;
+		}
 	return groups;
 }
 
@@ -296,8 +296,8 @@ json_t *cabling_draft(struct cabling *cabling)
 	}
 	draft_traffic(cabling, lab,
 		      all.port_count ? draft_choose_class(classes)
-				     : (struct draft_class){
-					       .dscp = 26, .priority = 3, .lossless = true });
+				     : (struct draft_class){ USUAL_ROCE_DSCP, USUAL_ROCE_PRIORITY,
+							     .lossless = true });
 	note_not_modelled(
 		cabling->import,
 		"VLANs, bonds and routing: all ports route over the shortest paths, and a "

@@ -116,13 +116,13 @@ static void infer_roles(struct cabling *cabling, struct tally *tallies)
 	json_auto_t *guessed = json_array();
 
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++) {
-		struct tally *tally = &tallies[cable->ends[side].node];
+		for (int side = 0; side < 2; side++) {
+			struct tally *tally = &tallies[cable->ends[side].node];
 
-		tally->cables++;
-		tally->switch_ports =
-			tally->switch_ports || cabling_says(cable->ends[side].port, SWITCH_PORTS);
-	}
+			tally->cables++;
+			tally->switch_ports = tally->switch_ports ||
+					      cabling_says(cable->ends[side].port, SWITCH_PORTS);
+		}
 	for (u32 i = 0; i < cabling->node_count; i++) {
 		struct cabled_node *node = &cabling->nodes[i];
 
@@ -152,14 +152,15 @@ static void leave_out_management(struct cabling *cabling, struct tally *tallies)
 	u32 count = 0;
 
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++) {
-		const char *port = cable->ends[side].port;
-		bool manages = is_management_port(node_at(cabling, cable, side), port);
+		for (int side = 0; side < 2; side++) {
+			const char *port = cable->ends[side].port;
+			bool manages = is_management_port(node_at(cabling, cable, side), port);
 
-		tallies[cable->ends[!side].node].to_management_ports += manages;
-		tallies[cable->ends[!side].node].to_eth0 += !manages && !strcmp(port, "eth0");
-		cable->left_out |= manages;
-	}
+			tallies[cable->ends[!side].node].to_management_ports += manages;
+			tallies[cable->ends[!side].node].to_eth0 +=
+				!manages && !strcmp(port, "eth0");
+			cable->left_out |= manages;
+		}
 	for (u32 i = 0; i < cabling->node_count; i++) {
 		struct cabled_node *node = &cabling->nodes[i];
 
@@ -188,8 +189,7 @@ static void leave_out_unswitched(struct cabling *cabling)
 {
 	json_auto_t *names = json_array();
 
-	FOR_EACH_CABLE(cable, cabling)
-	{
+	FOR_EACH_CABLE(cable, cabling) {
 		const struct cabled_node *a = node_at(cabling, cable, 0),
 					 *b = node_at(cabling, cable, 1);
 
@@ -207,24 +207,24 @@ static int drop_repeats(struct cabling *cabling)
 	json_auto_t *peers = json_object();
 
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++) {
-		CLEANUP(freep)
-		char *own = xasprintf("%s:%s", node_at(cabling, cable, side)->name,
-				      cable->ends[side].port);
-		CLEANUP(freep)
-		char *peer = xasprintf("%s:%s", node_at(cabling, cable, !side)->name,
-				       cable->ends[!side].port);
+		for (int side = 0; side < 2; side++) {
+			CLEANUP(freep)
+			char *own = xasprintf("%s:%s", node_at(cabling, cable, side)->name,
+					      cable->ends[side].port);
+			CLEANUP(freep)
+			char *peer = xasprintf("%s:%s", node_at(cabling, cable, !side)->name,
+					       cable->ends[!side].port);
 
-		if (!*cable->ends[side].port)
-			continue;
-		if (json_has(peers, own) && strcmp(json_get_text(peers, own), peer) != 0)
-			return cabling_refuse(
-				cabling, cable->line,
-				"%.150s is cabled to both %.150s and %.150s; keep one", own,
-				json_get_text(peers, own), peer);
-		cable->left_out |= json_has(peers, own);
-		json_set_text(peers, own, peer);
-	}
+			if (!*cable->ends[side].port)
+				continue;
+			if (json_has(peers, own) && strcmp(json_get_text(peers, own), peer) != 0)
+				return cabling_refuse(
+					cabling, cable->line,
+					"%.150s is cabled to both %.150s and %.150s; keep one", own,
+					json_get_text(peers, own), peer);
+			cable->left_out |= json_has(peers, own);
+			json_set_text(peers, own, peer);
+		}
 	return 0;
 }
 
@@ -256,12 +256,12 @@ static int add_hosts_if_none(struct cabling *cabling)
 	bool leaves = false;
 
 	FOR_EACH_CABLE(cable, cabling)
-	for (int side = 0; side < 2; side++) {
-		if (node_at(cabling, cable, side)->role == ROLE_HOST)
-			return 0;
-		cabled[cable->ends[side].node] = true;
-		leaves |= is_leaf(node_at(cabling, cable, side));
-	}
+		for (int side = 0; side < 2; side++) {
+			if (node_at(cabling, cable, side)->role == ROLE_HOST)
+				return 0;
+			cabled[cable->ends[side].node] = true;
+			leaves |= is_leaf(node_at(cabling, cable, side));
+		}
 	note_assumed(cabling->import, "no host is cabled, so each %s gets one, called h-SWITCH",
 		     leaves ? "leaf" : "switch");
 	for (u32 i = 0; i < count; i++)

@@ -15,7 +15,6 @@
 #include "tools/import/sonic.h"
 
 #define LONGEST_WORD 80
-#define ASSUMED_SPEED_BPS 100000000000ULL
 
 static const struct vendor *const vendors[] = { &nvue_vendor, &sonic_vendor, &junos_vendor,
 						&eos_vendor };
@@ -151,7 +150,7 @@ void config_refuse(struct config *config, const struct statement *at, const char
 	CLEANUP(freep) char *path = at && at->parent ? statement_path(at->parent) : xstrdup("");
 	const char *file = at && at->file ? at->file : config->file;
 	u32 line = at && at->file ? at->line : config->line;
-	FORMAT_PATH(cause, format);
+	FORMATTED(cause, format);
 
 	if (config->failed)
 		return;

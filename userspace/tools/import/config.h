@@ -18,6 +18,14 @@
 #define CONFIG_MAX_CHILDREN 4096
 #define CONFIG_MAX_KEPT_WORDS 1000000
 
+#define ASSUMED_SPEED_BPS 100000000000ULL
+#define ASSUMED_CABLE_M 5
+#define TOMAHAWK_5_BUFFER_BYTES 165660324
+#define TOMAHAWK_5_CELL_BYTES 254
+#define SPECTRUM_4_BUFFER_BYTES 158229504
+#define SPECTRUM_4_CELL_BYTES 192
+#define SPECTRUM_XON_BYTES (19ULL * 1024)
+
 struct config {
 	const struct vendor *vendor;
 	const struct device_request *request;

@@ -35,24 +35,6 @@ char *source_beneath(const char *directory, const char *path)
 	return xstrdup(joined);
 }
 
-void note_assumed(struct import *import, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	notes_add(&import->assumed, format, args);
-	va_end(args);
-}
-
-void note_not_modelled(struct import *import, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	notes_add(&import->not_modelled, format, args);
-	va_end(args);
-}
-
 void draft_set(json_t *map, const char *path, json_t *value)
 {
 	for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
@@ -144,9 +126,7 @@ void draft_port_settings(json_t *lab, const struct draft_port *ports, size_t cou
 {
 	json_auto_t *common = common_settings(ports, count);
 
-	if (!json_object_get(lab, "switch"))
-		json_object_set_new(lab, "switch", json_object());
-	nest(common, NULL, json_object_get(lab, "switch"));
+	nest(common, NULL, json_child(lab, "switch"));
 	for (size_t first = 0, last = 0; first < count; first = ++last) {
 		json_auto_t *block = nest(ports[first].settings, common, json_object());
 		CLEANUP(freep) char *range = NULL;
@@ -159,9 +139,7 @@ void draft_port_settings(json_t *lab, const struct draft_port *ports, size_t cou
 		range = first == last ? xasprintf("%s-p%u", node, ports[first].number)
 				      : xasprintf("%s-p%u..%s-p%u", node, ports[first].number, node,
 						  ports[last].number);
-		if (!json_object_get(lab, "ports"))
-			json_object_set_new(lab, "ports", json_object());
-		json_object_set(json_object_get(lab, "ports"), range, block);
+		json_object_set(json_child(lab, "ports"), range, block);
 	}
 }
 

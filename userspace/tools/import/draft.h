@@ -2,6 +2,7 @@
 /* What the importers share while they draft a lab as JSON. */
 #pragma once
 
+#include "base/notes.h"
 #include "tools/import/import.h"
 
 /* As text_load(). */
@@ -13,8 +14,8 @@ char *source_text(const struct import_source *source, size_t max_bytes, struct e
 char *source_beneath(const char *directory, const char *path);
 
 /* A note that is already there is not repeated. */
-void note_assumed(struct import *import, const char *format, ...) PRINTF_LIKE(2);
-void note_not_modelled(struct import *import, const char *format, ...) PRINTF_LIKE(2);
+#define note_assumed(import, ...) notes_add(&(import)->assumed, __VA_ARGS__)
+#define note_not_modelled(import, ...) notes_add(&(import)->not_modelled, __VA_ARGS__)
 
 /* Sets a dotted path, making the maps on the way. Takes over `value`. */
 void draft_set(json_t *map, const char *path, json_t *value);

@@ -11,10 +11,7 @@
 #include "base/units.h"
 #include "lab/limits.h"
 
-#define TOMAHAWK_5_BUFFER_BYTES 165660324
-#define TOMAHAWK_5_CELL_BYTES 254
 #define HIGHEST_CLASS 11
-#define ASSUMED_CABLE_M 5
 #define ASSUMED_ALPHA 0.125
 
 static bool is_set(const struct statement *command)
@@ -280,8 +277,7 @@ static void describe(struct config *config, struct device *device)
 {
 	config_assume_chip(config, device, "the 7060X6's Tomahawk 5", TOMAHAWK_5_BUFFER_BYTES,
 			   TOMAHAWK_5_CELL_BYTES);
-	FOR_CHILDREN(interface, statement_find(config->root, "interface"))
-	{
+	FOR_CHILDREN(interface, statement_find(config->root, "interface")) {
 		interface->read = true;
 		if (is_set(VALUE(interface, "shutdown")))
 			statement_mark_read(interface);
@@ -300,8 +296,7 @@ static void describe(struct config *config, struct device *device)
 			read_marking(config, device, port, queue);
 		read_pfc(config, port);
 	}
-	FOR_CHILDREN(profile, statement_find(config->root, "profile"))
-	{
+	FOR_CHILDREN(profile, statement_find(config->root, "profile")) {
 		if (profile->read)
 			continue;
 		note_not_modelled(config->import, "the QoS profile %s, which no port uses",

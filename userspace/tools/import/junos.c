@@ -10,16 +10,11 @@
 #include "base/units.h"
 #include "lab/limits.h"
 
-#define TOMAHAWK_5_BUFFER_BYTES 165660324
-#define TOMAHAWK_5_CELL_BYTES 254
-#define CNP_DSCP 48
-#define CNP_PRIORITY 6
-
 static const char *const stock_classes[PRIORITIES] = {
 	[0] = "best-effort", [3] = "fcoe", [4] = "no-loss", [7] = "network-control"
 };
 
-static struct statement *in_cos(struct config *config, const char *table, const char *name)
+struct statement *junos_entry(struct config *config, const char *table, const char *name)
 {
 	return *name ? statement_find(config->root, JUNOS_COS " %s %s", table, name) : NULL;
 }
@@ -27,7 +22,7 @@ static struct statement *in_cos(struct config *config, const char *table, const 
 /* The entry that a statement names, which must exist. */
 static struct statement *follow(struct config *config, struct statement *name, const char *table)
 {
-	struct statement *entry = name ? in_cos(config, table, name->word) : NULL;
+	struct statement *entry = name ? junos_entry(config, table, name->word) : NULL;
 
 	if (name && !entry && strcmp(name->word, "default") != 0)
 		config_refuse(config, name,
@@ -51,8 +46,7 @@ static struct statement *find_binding(struct config *config, const char *port, c
 	const char *owner = junos_owner(config, port);
 	struct statement *best = NULL;
 
-	FOR_CHILDREN(entry, statement_find(config->root, JUNOS_COS " interfaces"))
-	{
+	FOR_CHILDREN(entry, statement_find(config->root, JUNOS_COS " interfaces")) {
 		if (!statement_find(entry, "%s", setting))
 			continue;
 		if (!strcmp(entry->word, owner))
@@ -86,8 +80,8 @@ const char *junos_classifier(struct config *config, const char *port, const char
 	struct statement *units = statement_find(find_binding(config, port, "unit"), "unit");
 
 	FOR_CHILDREN(unit, units)
-	if (!name || !strcmp(unit->word, "0"))
-		name = VALUE(unit, "classifiers %s", kind) ?: name;
+		if (!name || !strcmp(unit->word, "0"))
+			name = VALUE(unit, "classifiers %s", kind) ?: name;
 	return follow(config, name,
 		      strcmp(kind, "dscp") ? "classifiers ieee-802.1" : "classifiers dscp")
 		       ? name->word
@@ -97,7 +91,7 @@ const char *junos_classifier(struct config *config, const char *port, const char
 static u32 queue_of_class(struct config *config, struct statement *name)
 {
 	struct statement *queue =
-		VALUE(in_cos(config, "forwarding-classes class", name->word), "queue-num");
+		VALUE(junos_entry(config, "forwarding-classes class", name->word), "queue-num");
 
 	if (queue)
 		return config_whole(config, queue, 0, 11, 0);
@@ -113,10 +107,10 @@ static u32 queue_of_class(struct config *config, struct statement *name)
 const char *junos_class(struct config *config, u32 queue)
 {
 	FOR_CHILDREN(class, statement_find(config->root, JUNOS_COS " forwarding-classes class"))
-	if (queue_of_class(config, class) == queue)
-		return class->word;
-	return stock_classes[queue] &&
-			       !in_cos(config, "forwarding-classes class", stock_classes[queue])
+		if (queue_of_class(config, class) == queue)
+			return class->word;
+	return stock_classes[queue] && !junos_entry(config, "forwarding-classes class",
+						    stock_classes[queue])
 		       ? stock_classes[queue]
 		       : "";
 }
@@ -164,9 +158,10 @@ static bool read_classifier(struct config *config, const char *port, const char 
 	for (u32 i = 0; i < count; i++)
 		map[i] = stock && i >= count / 4 * 3 ? 7 : 0;
 	FOR_CHILDREN(class, statement_find(classifier, "forwarding-class"))
-	FOR_CHILDREN(loss, statement_find(class, "loss-priority"))
-	FOR_CHILDREN(code, statement_find(loss, "code-points"))
-	map[read_code_point(config, kind, code)] = queue_of_class(config, class) % PRIORITIES;
+		FOR_CHILDREN(loss, statement_find(class, "loss-priority"))
+			FOR_CHILDREN(code, statement_find(loss, "code-points"))
+				map[read_code_point(config, kind, code)] =
+					queue_of_class(config, class) % PRIORITIES;
 	return classifier;
 }
 
@@ -206,15 +201,14 @@ static int pause_priority(struct config *config, struct statement *input,
 			  const struct device_port *port, u32 queue, struct statement **code)
 {
 	const char *name = junos_class(config, queue);
-	struct statement *class = in_cos(config, "forwarding-classes class", name);
+	struct statement *class = junos_entry(config, "forwarding-classes class", name);
 	int given = (int)config_whole(config, VALUE(class, "pfc-priority"), 0, PRIORITIES - 1,
 				      queue),
 	    found = -1;
 
 	if (class ? !statement_find(class, "no-loss") : !*name || (queue != 3 && queue != 4))
 		return -1;
-	FOR_CHILDREN(point, statement_find(input, "ieee-802.1 code-point"))
-	{
+	FOR_CHILDREN(point, statement_find(input, "ieee-802.1 code-point")) {
 		u32 pcp = read_code_point(config, "ieee-802.1", point);
 
 		if ((port->settings.trust_pcp ? port->settings.pcp_to_priority[pcp] == queue
@@ -225,11 +219,12 @@ static int pause_priority(struct config *config, struct statement *input,
 		}
 	}
 	FOR_CHILDREN(point, statement_find(input, "dscp code-point"))
-	if (port->settings.dscp_to_priority[read_code_point(config, "dscp", point)] == queue &&
-	    statement_find(point, "pfc")) {
-		*code = point;
-		found = given;
-	}
+		if (port->settings.dscp_to_priority[read_code_point(config, "dscp", point)] ==
+			    queue &&
+		    statement_find(point, "pfc")) {
+			*code = point;
+			found = given;
+		}
 	return found;
 }
 
@@ -251,8 +246,8 @@ static void read_pfc(struct config *config, const struct device *device, struct 
 		     int priorities[PRIORITIES])
 {
 	struct statement *profile =
-		in_cos(config, "congestion-notification-profile",
-		       junos_profile(config, port->name, "congestion-notification-profile"));
+		junos_entry(config, "congestion-notification-profile",
+			    junos_profile(config, port->name, "congestion-notification-profile"));
 	struct statement *input = statement_find(profile, "input");
 
 	port->cable_m = config_whole(config, VALUE(input, "cable-length"), 1, 100000, 100);
@@ -272,26 +267,27 @@ static void read_pfc(struct config *config, const struct device *device, struct 
 				device->sw.cell_bytes *
 				config_whole(config, VALUE(code, "xon"), 1, 100000, 0);
 		FOR_CHILDREN(point, statement_find(profile, "output ieee-802.1 code-point"))
-		if (junos_code_point(config, "ieee-802.1", point->word) == priorities[queue])
-			statement_find(point, "flow-control-queue %u", queue);
+			if (junos_code_point(config, "ieee-802.1", point->word) ==
+			    priorities[queue])
+				statement_find(point, "flow-control-queue %u", queue);
 	}
 }
 
 const char *junos_scheduler(struct config *config, const char *port, u32 queue)
 {
 	struct statement *map =
-		in_cos(config, "scheduler-maps", junos_profile(config, port, "scheduler-map"));
+		junos_entry(config, "scheduler-maps", junos_profile(config, port, "scheduler-map"));
 
 	FOR_CHILDREN(class, statement_find(map, "forwarding-class"))
-	if (queue_of_class(config, class) == queue &&
-	    follow(config, VALUE(class, "scheduler"), "schedulers"))
-		return statement_value(class, "scheduler");
+		if (queue_of_class(config, class) == queue &&
+		    follow(config, VALUE(class, "scheduler"), "schedulers"))
+			return statement_value(class, "scheduler");
 	return "";
 }
 
 struct statement *junos_drop_profile(struct config *config, const char *scheduler)
 {
-	struct statement *losses = statement_find(in_cos(config, "schedulers", scheduler),
+	struct statement *losses = statement_find(junos_entry(config, "schedulers", scheduler),
 						  "drop-profile-map loss-priority");
 
 	return VALUE(losses, "low protocol any drop-profile")
@@ -304,7 +300,7 @@ static void read_marking(struct config *config, const struct device *device, con
 	struct statement *curve, *levels;
 	u64 percent_bytes = junos_percent_bytes(config, device, class->lossless), low;
 
-	if (!statement_find(in_cos(config, "schedulers", scheduler),
+	if (!statement_find(junos_entry(config, "schedulers", scheduler),
 			    "explicit-congestion-notification"))
 		return;
 	curve = statement_find(
@@ -339,7 +335,7 @@ static void read_queue(struct config *config, const struct device *device, struc
 		       u32 queue)
 {
 	const char *name = junos_scheduler(config, port->name, queue);
-	struct statement *scheduler = in_cos(config, "schedulers", name);
+	struct statement *scheduler = junos_entry(config, "schedulers", name);
 	struct class_settings *class = &port->settings.classes[queue];
 
 	class->strict = !strcmp(statement_value(scheduler, "priority"), "strict-high");
@@ -368,8 +364,8 @@ static void read_link(struct config *config, struct device_port *port)
 	port->speed_bps = config_speed_bps(config, VALUE(own, "speed") ?: VALUE(parent, "speed"));
 	port->mtu_bytes = config_whole(config, VALUE(owner, "mtu"), 256, 16000, 1514) - 14;
 	FOR_CHILDREN(unit, statement_find(owner, "unit"))
-	port->mtu_bytes =
-		config_whole(config, VALUE(unit, "family inet mtu"), 256, 16000, port->mtu_bytes);
+		port->mtu_bytes = config_whole(config, VALUE(unit, "family inet mtu"), 256, 16000,
+					       port->mtu_bytes);
 	if (owner != own)
 		note_not_modelled(config->import, "aggregates: each member is a port of its own");
 }
@@ -394,10 +390,10 @@ static void read_port(struct config *config, const struct device *device, struct
 		if (priorities[queue] >= 0)
 			device_renumber(port, queue, priorities[queue]);
 	/* A lossy queue's number means nothing on the wire, so the CNPs' takes the usual one. */
-	cnp = settings->dscp_to_priority[CNP_DSCP];
+	cnp = settings->dscp_to_priority[USUAL_CNP_DSCP];
 	if (by_dscp && cnp != settings->dscp_to_priority[0] && !settings->classes[cnp].lossless &&
-	    !(device_fed_priorities(settings) & BIT(CNP_PRIORITY)))
-		device_renumber(port, port->queue_of[cnp], CNP_PRIORITY);
+	    !(device_fed_priorities(settings) & BIT(USUAL_CNP_PRIORITY)))
+		device_renumber(port, port->queue_of[cnp], USUAL_CNP_PRIORITY);
 	for (u32 i = 0; i < PRIORITIES; i++)
 		if (port->queue_of[i] != i && device_fed_priorities(settings) & BIT(i))
 			note_assumed(config->import, "queue %u is the lab's priority %u",
@@ -406,8 +402,7 @@ static void read_port(struct config *config, const struct device *device, struct
 
 static void find_ports(struct config *config, struct device *device)
 {
-	FOR_CHILDREN(interface, statement_find(config->root, "interfaces"))
-	{
+	FOR_CHILDREN(interface, statement_find(config->root, "interfaces")) {
 		bool told = statement_find(interface, "in-use") ||
 			    strcmp(junos_owner(config, interface->word), interface->word) != 0;
 
@@ -422,8 +417,9 @@ static void find_ports(struct config *config, struct device *device)
 	}
 	if (!device->port_count)
 		FOR_CHILDREN(entry, statement_find(config->root, JUNOS_COS " interfaces"))
-	if (!fnmatch("[egx][et]-*[0-9]", entry->word, 0) && !strchr(entry->word, '*'))
-		device_add_port(device, entry->word);
+			if (!fnmatch("[egx][et]-*[0-9]", entry->word, 0) &&
+			    !strchr(entry->word, '*'))
+				device_add_port(device, entry->word);
 	config_finish_ports(config, device, "give all that `show configuration` prints");
 	note_assumed(config->import,
 		     "the %u ports with an address, a description, a speed or an MTU, and neither "
@@ -464,9 +460,10 @@ static void inherit_groups(struct config *config)
 	struct statement *applied = statement_find(config->root, "apply-groups");
 
 	FOR_CHILDREN(name, applied)
-	FOR_CHILDREN(section, statement_find(config->root, "groups %s", name->word))
-	if (strcmp(section->word, "apply-groups") != 0)
-		statement_inherit(statement_child(config->root, section->word), section);
+		FOR_CHILDREN(section, statement_find(config->root, "groups %s", name->word))
+			if (strcmp(section->word, "apply-groups") != 0)
+				statement_inherit(statement_child(config->root, section->word),
+						  section);
 	statement_mark_read(applied);
 	statement_mark_read(statement_find(config->root, "groups"));
 }

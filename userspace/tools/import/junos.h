@@ -12,6 +12,8 @@
 /* Takes braces, `set` and `delete` lines, or both. */
 void junos_parse(struct config *config, char *text);
 
+/* The entry of that name in a table of class-of-service, or NULL. */
+struct statement *junos_entry(struct config *config, const char *table, const char *name);
 /* The port's own name, or that of its aggregate. */
 const char *junos_owner(struct config *config, const char *port);
 /* The entry of `class-of-service interfaces` that is the port's own, or else matches it. */

@@ -367,7 +367,7 @@ static void draft_traffic(const struct ns3_case *ns3, u64 epoch_ps, json_t *lab)
 		json_set_text(entry, "size", spell_bytes(flow->bytes).text);
 		if (flow->start_ps > epoch_ps)
 			json_set_text(entry, "start", spell_time(flow->start_ps - epoch_ps).text);
-		if (flow->priority != 3)
+		if (flow->priority != USUAL_ROCE_PRIORITY)
 			json_set_count(entry, "priority", flow->priority);
 		if (flow->window_packets)
 			json_set_count(entry, "window", flow->window_packets);

@@ -96,12 +96,8 @@ const char *ns3_key_name(enum ns3_key key)
 int ns3_refuse_key(const struct ns3_case *ns3, enum ns3_key key, struct error *err,
 		   const char *format, ...)
 {
-	char cause[sizeof(err->text)];
-	va_list args;
+	FORMATTED(cause, format);
 
-	va_start(args, format);
-	vsnprintf(cause, sizeof(cause), format, args);
-	va_end(args);
 	if (!ns3->values[key].line)
 		return refuse(err, "%s: %s %s", ns3->config_name, ns3_key_name(key), cause);
 	return refuse(err, "%s:%u: %s %s", ns3->config_name, ns3->values[key].line,

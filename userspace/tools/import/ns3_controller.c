@@ -3,6 +3,7 @@
 #include <math.h>
 #include <rocelab/frame.h>
 
+#include "base/json.h"
 #include "base/units.h"
 #include "tools/import/ns3.h"
 
@@ -112,7 +113,6 @@ int ns3_draft_controller(const struct ns3_case *ns3, json_t *lab, struct import 
 	u32 written = (u32)ns3_number(ns3, NS3_CC_MODE), mode = ns3_mode(ns3);
 	const char *title = controllers[written].title ?: "an unknown controller";
 	const struct controller *controller = &controllers[mode];
-	json_t *block;
 
 	if (mode != NS3_NO_CONTROLLER && !controller->draft)
 		return ns3_refuse_key(ns3, NS3_CC_MODE, err,
@@ -136,8 +136,6 @@ int ns3_draft_controller(const struct ns3_case *ns3, json_t *lab, struct import 
 	if (mode == NS3_HPCC)
 		draft_text(lab, "nic.telemetry_unit", "%.0fB",
 			   ns3_number(ns3, NS3_INT_MULTI) * TELEMETRY_UNIT_BYTES);
-	block = json_object();
-	json_object_set_new(json_object_get(lab, "nic"), controller->block, block);
-	controller->draft(ns3, block, import);
+	controller->draft(ns3, json_child(json_child(lab, "nic"), controller->block), import);
 	return 0;
 }

@@ -274,5 +274,5 @@ u8 ns3_priorities(const struct ns3_case *ns3)
 
 	for (u32 i = 0; i < ns3->flow_count; i++)
 		bits |= BIT(ns3->flows[i].priority);
-	return bits ? bits : BIT(3);
+	return bits ?: BIT(USUAL_ROCE_PRIORITY);
 }

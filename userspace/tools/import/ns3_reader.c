@@ -58,12 +58,8 @@ u32 ns3_words_left(const struct ns3_reader *reader)
 
 int ns3_refuse(const struct ns3_reader *reader, const char *format, ...)
 {
-	char cause[sizeof(reader->err->text)];
-	va_list args;
+	FORMATTED(cause, format);
 
-	va_start(args, format);
-	vsnprintf(cause, sizeof(cause), format, args);
-	va_end(args);
 	return refuse(reader->err, "%s:%u: %s", reader->name, reader->line ? reader->line : 1,
 		      cause);
 }

@@ -12,12 +12,7 @@
 #include "base/units.h"
 #include "lab/limits.h"
 
-#define SPECTRUM_4_BUFFER_BYTES 158229504
-#define SPECTRUM_4_CELL_BYTES 192
-#define SPECTRUM_RESERVE_BYTES 19456
 #define LANE_BPS 100000000000ULL
-#define ROCE_PRIORITY 3
-#define CNP_PRIORITY 6
 
 /* Cumulus Linux 5.15 says "state enabled" for "enable on". */
 static bool is_on(struct config *config, struct statement *feature)
@@ -40,8 +35,8 @@ static bool has_lossless_roce(struct config *config)
 struct statement *nvue_bond(struct config *config, const char *port)
 {
 	FOR_CHILDREN(bond, statement_find(config->root, "interface"))
-	if (statement_find(statement_find(bond, "bond"), "member %s", port))
-		return bond;
+		if (statement_find(statement_find(bond, "bond"), "member %s", port))
+			return bond;
 	return NULL;
 }
 
@@ -79,7 +74,8 @@ u32 nvue_priority(struct config *config, const char *profile, const char *field,
 
 u32 nvue_traffic_class(struct config *config, u32 priority)
 {
-	bool own = !nvue_has_roce(config) || priority == ROCE_PRIORITY || priority == CNP_PRIORITY;
+	bool own = !nvue_has_roce(config) || priority == USUAL_ROCE_PRIORITY ||
+		   priority == USUAL_CNP_PRIORITY;
 
 	return read_priority(config,
 			     VALUE(config->root,
@@ -153,7 +149,7 @@ static void read_lossless(struct config *config, struct statement *profile,
 	read_limit(config, statement_find(config->root, NVUE_BUFFERS " ingress-lossless-buffer"),
 		   buffer);
 	buffer->reserved_bytes =
-		read_bytes(config, VALUE(profile, "xoff-threshold"), SPECTRUM_RESERVE_BYTES);
+		read_bytes(config, VALUE(profile, "xoff-threshold"), SPECTRUM_XON_BYTES);
 	buffer->xon_offset_bytes = read_bytes(config, VALUE(profile, "xon-threshold"), DERIVED);
 	buffer->headroom_auto = !whole;
 	if (whole)
@@ -173,10 +169,10 @@ static u8 read_pfc(struct config *config, struct device_port *port)
 	struct statement *priorities = statement_find(profile, "switch-priority");
 	bool by_roce = has_lossless_roce(config) && !strcmp(name, NVUE_GLOBAL);
 	bool sends = config_flag(config, VALUE(profile, "tx"), true);
-	u8 pausing = by_roce && !priorities ? BIT(ROCE_PRIORITY) : 0;
+	u8 pausing = by_roce && !priorities ? BIT(USUAL_ROCE_PRIORITY) : 0;
 
 	FOR_CHILDREN(priority, priorities)
-	pausing |= BIT(read_priority(config, priority, 0));
+		pausing |= BIT(read_priority(config, priority, 0));
 	if (sends != config_flag(config, VALUE(profile, "rx"), true))
 		note_not_modelled(config->import, "PFC in one direction, in %s: both follow tx",
 				  name);
@@ -204,7 +200,7 @@ static void read_marking(struct config *config, struct device_port *port, u32 qu
 	struct statement *class = statement_find(
 		config->root, "qos congestion-control %s traffic-class %u", name, queue);
 	bool by_default = !strcmp(name, NVUE_GLOBAL) &&
-			  (!queue || (queue == ROCE_PRIORITY && nvue_has_roce(config)));
+			  (!queue || (queue == USUAL_ROCE_PRIORITY && nvue_has_roce(config)));
 	struct class_ecn *ecn = &port->settings.classes[queue].ecn;
 
 	ecn->enabled = config_flag(config, VALUE(class, "ecn"), class || by_default);
@@ -228,10 +224,11 @@ static void read_scheduler(struct config *config, struct device_port *port, u32 
 		config->root, "qos egress-scheduler %s traffic-class %u", name, queue);
 	struct class_settings *class = &port->settings.classes[queue];
 	bool global = !strcmp(name, NVUE_GLOBAL), roce = global && nvue_has_roce(config);
-	u32 percent = roce ? 50 * (!queue || queue == ROCE_PRIORITY) : global * (12 + queue % 2);
+	u32 percent =
+		roce ? 50 * (!queue || queue == USUAL_ROCE_PRIORITY) : global * (12 + queue % 2);
 
 	class->strict = config_choice(config, VALUE(given, "mode"), "dwrr|strict",
-				      roce && queue == CNP_PRIORITY);
+				      roce && queue == USUAL_CNP_PRIORITY);
 	percent = config_whole(config, VALUE(given, "bw-percent"), 0, 100, percent);
 	class->weight = class->strict ? 1 : max_u64(percent, 1);
 }
@@ -286,8 +283,7 @@ static void read_port(struct config *config, struct device_port *port)
 
 static void find_ports(struct config *config, struct device *device)
 {
-	FOR_CHILDREN(interface, statement_find(config->root, "interface"))
-	{
+	FOR_CHILDREN(interface, statement_find(config->root, "interface")) {
 		const char *split = statement_value(interface, "link breakout");
 
 		interface->read = true;

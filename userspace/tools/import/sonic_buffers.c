@@ -10,8 +10,6 @@
 #include "tools/import/sonic.h"
 
 #define ASSUMED_MTU_BYTES 9100
-#define SPECTRUM_XON_BYTES (19ULL * 1024)
-#define SPECTRUM_4_CELL_BYTES 192
 
 static bool is_computed(struct sonic_switch *sw, struct sonic_entry profile)
 {

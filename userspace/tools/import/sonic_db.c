@@ -6,18 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "lab/limits.h"
 
 /* Table, key and field. */
 #define DEPTH 3
-
-static json_t *child(json_t *parent, const char *key)
-{
-	if (!json_is_object(json_object_get(parent, key)))
-		json_object_set_new(parent, key, json_object());
-	return json_object_get(parent, key);
-}
 
 /* jansson keeps no places, so this finds the line of a path in text known to be JSON; or 0. */
 static u32 find_line(const char *text, const char *const *path, u32 length)
@@ -65,15 +59,11 @@ void sonic_refuse(struct sonic_db *db, struct sonic_entry entry, const char *fie
 		  const char *format, ...)
 {
 	const char *path[DEPTH] = { entry.table, entry.key, field };
-	char cause[sizeof(db->err->text)];
-	va_list args;
+	FORMATTED(cause, format);
 
 	if (db->failed)
 		return;
 	db->failed = true;
-	va_start(args, format);
-	vsnprintf(cause, sizeof(cause), format, args);
-	va_end(args);
 	refuse(db->err, "%.60s%s%.80s%s%.60s: %s", entry.table, entry.key ? "|" : "",
 	       entry.key ? entry.key : "", field ? " " : "", field ? field : "", cause);
 	prefix_place(db, path, 1 + !!entry.key + !!field);
@@ -99,11 +89,11 @@ static json_t *as_text(json_t *value)
 
 static void merge_entry(struct sonic_db *db, const char *table, const char *key, json_t *fields)
 {
-	json_t *merged = child(child(db->tables, table), key), *value;
+	json_t *merged = json_child(json_child(db->tables, table), key), *value;
 	const char *field;
 
 	if (!json_is_object(fields))
-		json_object_set_new(child(db->tables, table), key, json_false());
+		json_object_set_new(json_child(db->tables, table), key, json_false());
 	json_object_foreach(fields, field, value) {
 		json_t *text = as_text(value), *old = json_object_get(merged, field);
 
@@ -176,7 +166,7 @@ json_t *sonic_table(struct sonic_db *db, const char *table)
 {
 	json_t *entries = json_object_get(db->tables, table);
 
-	child(db->read, table);
+	json_child(db->read, table);
 	if (entries && !json_is_object(entries))
 		sonic_refuse(db, (struct sonic_entry){ table }, NULL,
 			     "a table is an object of entries, in { }");
@@ -234,7 +224,7 @@ struct sonic_entry sonic_follow(struct sonic_db *db, struct sonic_entry from, co
 const char *sonic_text(struct sonic_db *db, struct sonic_entry entry, const char *field)
 {
 	if (entry.fields)
-		json_object_set_new(child(child(db->read, entry.table), entry.key), field,
+		json_object_set_new(json_child(json_child(db->read, entry.table), entry.key), field,
 				    json_true());
 	return json_string_value(json_object_get(entry.fields, field));
 }

@@ -30,7 +30,10 @@ static const struct chip {
 	  { "sn2010", "sn2100", "sn2410", "sn2700", "sn2201", "sn2740" } },
 	{ "Spectrum-2", 144, 34287552, { "sn3420", "sn3700", "sn3800" } },
 	{ "Spectrum-3", 144, 60817392, { "sn4410", "sn4600", "sn4700", "sn4280", "sn4800" } },
-	{ "Spectrum-4", 192, 158229504, { "sn5400", "sn5600", "sn5610" } },
+	{ "Spectrum-4",
+	  SPECTRUM_4_CELL_BYTES,
+	  SPECTRUM_4_BUFFER_BYTES,
+	  { "sn5400", "sn5600", "sn5610" } },
 	{ "Spectrum-5", 192, 0, { "sn5640" } },
 	{ "Spectrum-6", 256, 0, { "sn6600", "sn6810" } },
 };

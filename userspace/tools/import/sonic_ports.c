@@ -10,8 +10,6 @@
 #include "lab/topology/device_ports.h"
 #include "tools/import/sonic.h"
 
-#define BPS_PER_MBPS 1000000
-#define ASSUMED_CABLE_M 5
 #define LONGEST_CABLE_M 1000000
 
 /* A key is "Ethernet0", or in older files "Ethernet0,Ethernet4"; some tables add "|3-4". */
@@ -19,6 +17,7 @@ static void index_entry(struct sonic_switch *sw, struct sonic_entry entry, bool 
 {
 	CLEANUP(freep) char *copy = xstrdup(entry.key);
 	char *names = copy, *classes = strchr(copy, '|');
+	json_t *slots;
 	u64 bits = 1;
 
 	if (classes)
@@ -47,12 +46,10 @@ static void index_entry(struct sonic_switch *sw, struct sonic_entry entry, bool 
 				     "'%.60s' cannot name a port, or there are too many", name);
 			return;
 		}
-		if (!json_object_get(sw->names, name))
-			json_object_set_new(sw->names, name, json_object());
+		slots = json_child(sw->names, name);
 		for (u32 i = 0; i < PRIORITIES; i++) {
 			CLEANUP(freep)
 			char *slot = bits & BIT(i) ? xasprintf("%s%u", entry.table, i) : NULL;
-			json_t *slots = json_object_get(sw->names, name);
 
 			if (!slot)
 				continue;

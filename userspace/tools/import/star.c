@@ -6,9 +6,6 @@
 #include "tools/import/config.h"
 
 #define INCAST_SENDERS 8
-#define ROCE_DSCP 26
-#define CNP_DSCP 48
-#define CNP_PRIORITY 6
 #define LARGEST_IP_MTU_BYTES 9198
 
 static json_t *link_json(const struct device_port *port)
@@ -61,8 +58,7 @@ static void draft_switch(const struct device *device, const struct device_port *
 
 	for (u32 i = 0; i < count; i++)
 		drafts[i] = (struct draft_port){ "sw1", i + 1, draft_device_port(&ports[i]) };
-	json_object_set_new(lab, "switch", json_object());
-	draft_device_switch(device, json_object_get(lab, "switch"));
+	draft_device_switch(device, json_child(lab, "switch"));
 	draft_port_settings(lab, drafts, count);
 	for (u32 i = 0; i < count; i++)
 		json_decref(drafts[i].settings);
@@ -90,13 +86,14 @@ static bool carries(const struct device_port *port, u32 dscp, u32 priority, bool
 /* The one that is lossless on most ports; RoCE's usual DSCP, and then the lowest, breaks a tie. */
 static struct draft_class choose_class(const struct device *device, bool lossless)
 {
-	struct draft_class best = { ROCE_DSCP,
-				    device->ports[0].settings.dscp_to_priority[ROCE_DSCP], 1,
+	struct draft_class best = { USUAL_ROCE_DSCP,
+				    device->ports[0].settings.dscp_to_priority[USUAL_ROCE_DSCP], 1,
 				    false };
 
 	for (u32 i = 0; i <= (lossless ? DSCP_VALUES : 0); i++)
 		for (u32 priority = 0; priority < PRIORITIES; priority++) {
-			struct draft_class class = { i ? i - 1 : ROCE_DSCP, priority, 0, lossless };
+			struct draft_class class = { i ? i - 1 : USUAL_ROCE_DSCP, priority, 0,
+						     lossless };
 
 			for (u32 port = 0; port < device->port_count; port++)
 				class.ports += carries(&device->ports[port], class.dscp, priority,
@@ -139,26 +136,26 @@ static void draft_incast(const struct device *device, struct import *import, jso
 		     class.dscp, class.priority,
 		     class.lossless ? "lossless here" : "LOSSY: no DSCP is lossless on two ports");
 	if (class.lossless &&
-	    !carries(&device->ports[receiver], ROCE_DSCP,
-		     device->ports[receiver].settings.dscp_to_priority[ROCE_DSCP], true))
+	    !carries(&device->ports[receiver], USUAL_ROCE_DSCP,
+		     device->ports[receiver].settings.dscp_to_priority[USUAL_ROCE_DSCP], true))
 		note_assumed(import,
 			     "hosts send DSCP %u: RoCE's usual %d lands in priority %u, which is "
 			     "LOSSY here",
-			     class.dscp, ROCE_DSCP,
-			     device->ports[receiver].settings.dscp_to_priority[ROCE_DSCP]);
+			     class.dscp, USUAL_ROCE_DSCP,
+			     device->ports[receiver].settings.dscp_to_priority[USUAL_ROCE_DSCP]);
 }
 
 void draft_nics(const struct device *device, struct import *import, json_t *lab)
 {
-	u8 cnp_priority = device->ports[0].settings.dscp_to_priority[CNP_DSCP];
+	u8 cnp_priority = device->ports[0].settings.dscp_to_priority[USUAL_CNP_DSCP];
 
-	if (cnp_priority != CNP_PRIORITY)
+	if (cnp_priority != USUAL_CNP_PRIORITY)
 		draft_text(lab, "nic.dcqcn.cnp_802p_prio", "%u", cnp_priority);
 	note_assumed(
 		import,
 		"NICs have ConnectX's defaults and their port's classes, take IEEE's longest time "
 		"to obey a pause, and send CNPs with DSCP %d, in priority %u",
-		CNP_DSCP, cnp_priority);
+		USUAL_CNP_DSCP, cnp_priority);
 }
 
 static void draft_hosts(const struct device *device, const char *vendor, struct import *import,

@@ -90,10 +90,11 @@ static int add_axis(json_t *axes, const char *text, struct error *err)
 		return refuse(err, "--vary seed: use --seeds, so that their spread is shown");
 	json_array_foreach(axes, i, other) {
 		const char *earlier = json_get_text(other, "key");
-		
+
 		if (key_is_under(earlier, key))
 			return refuse(err, "--vary %s would undo --vary %s; %s", key, earlier,
-				      strcmp(earlier, key) ? "give it first" : "list all values in one");
+				      strcmp(earlier, key) ? "give it first"
+							   : "list all values in one");
 	}
 	return json_array_append_new(axes, json_pack("{ss sO}", "key", key, "values", values));
 }

@@ -38,8 +38,7 @@ static bool belongs(const struct sweep *sweep, const json_t *record)
 
 static bool is_record(const struct sweep *sweep, const json_t *record)
 {
-	return job_record_is_whole(record) &&
-	       json_get_count(record, "run") < sweep->run_count;
+	return job_record_is_whole(record) && json_get_count(record, "run") < sweep->run_count;
 }
 
 int sweep_keep(struct sweep *sweep, u32 run, json_t *record, struct error *err)

@@ -9,7 +9,6 @@
 
 #include "lab/lab.h"
 
-
 /* A worker labels its record with the same `id` and `run`. */
 json_t *job_new(const char *id, u32 run, const struct lab *lab, const json_t *paths, bool fast,
 		struct error *err);

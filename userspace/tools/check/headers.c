@@ -27,12 +27,12 @@ static const struct workload *unchecked_workload(const struct lab *lab, u32 prio
 static void review_port(struct review *review, u32 port, const struct workload *workload)
 {
 	const struct lab *lab = review->now;
-	const struct trim_settings *trim = &lab->nodes[lab->ports[port].node].sw.trim;
+	const struct trim_settings *trim = &node_of(lab, port)->sw.trim;
 	u32 data = workload->priority;
 	u32 headers = lab->ports[port].settings.dscp_to_priority[trim->dscp];
 	u32 header_bytes = ROCE_FRAME_OVERHEAD_BYTES + FCS_BYTES + GAP_BYTES;
 	u32 frame_bytes = header_bytes + workload->mtu_bytes;
-	u64 speed_bps = lab_port_link(lab, port)->speed_bps;
+	u64 speed_bps = speed_of(lab, port);
 	double offered_bps = review->loads[data][port].offered_bps;
 	double header_bps = (offered_bps - speed_bps) * header_bytes / frame_bytes;
 

@@ -75,9 +75,9 @@ static void read_rank(struct log *log, char **words, u32 count)
 
 	for (u32 i = 0; i + 1 < count; i++) {
 		if (!strcmp(words[i], "Rank"))
-			json_object_set_new(log->ranks, words[i + 1], json_true());
+			json_set_flag(log->ranks, words[i + 1], true);
 		if (!strcmp(words[i], "on"))
-			json_object_set_new(log->servers, words[i + 1], json_true());
+			json_set_flag(log->servers, words[i + 1], true);
 		for (u32 j = 0; j < ARRAY_SIZE(gpus); j++)
 			if (!strncmp(words[i + 1], gpus[j][0], strlen(gpus[j][0])))
 				log->gpu = gpus[j][1];

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tools/calibrate/replay.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/json.h"
 #include "base/memory.h"

@@ -3,7 +3,6 @@
  * Turns fixes into assignments. A lab's own overrides can hide a general assignment, and one fix
  * can cause another error, so each remedy is tried on a copy of the lab before it is printed.
  */
-#include <string.h>
 
 #include "base/memory.h"
 #include "tools/check/review.h"

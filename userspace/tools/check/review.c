@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "tools/check/review.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compare.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "lab/resolve/builder.h"
 #include "tools/device/fields.h"
 
 static void add_index(struct index_list *list, u32 index)
@@ -80,7 +79,7 @@ struct phrase spell_priorities(u8 priorities)
 
 static int compare_indexes(const void *a, const void *b)
 {
-	return (*(const u32 *)a > *(const u32 *)b) - (*(const u32 *)a < *(const u32 *)b);
+	return COMPARE(*(const u32 *)a, *(const u32 *)b);
 }
 
 static const char *name_of(const struct lab *lab, enum place_kind kind, u32 index)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Whether a sender waits long enough for an ACK that the lab's own queues hold up. */
-#include <stdlib.h>
-
 #include "base/memory.h"
 #include "model/traffic/pairs.h"
 #include "tools/check/review.h"

@@ -2,7 +2,6 @@
 /* From a configuration and a lab to commands that have been checked. */
 #include "tools/export/edit.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The list of commands, and the list that undoes it. */
-#include <stdarg.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/memory.h"
-#include "base/units.h"
 #include "tools/export/edit.h"
 
 void edit_command(struct edit *edit, const char *command, const char *replaced, const char *undo)
@@ -13,9 +12,9 @@ void edit_command(struct edit *edit, const char *command, const char *replaced, 
 	if (replaced && !json_object_del(edit->commands, replaced))
 		undo = NULL;
 	if (command)
-		json_object_set_new(edit->commands, command, json_true());
+		json_set_flag(edit->commands, command, true);
 	if (undo && !json_object_get(edit->undo, undo))
-		json_object_set_new(edit->undo, undo, json_true());
+		json_set_flag(edit->undo, undo, true);
 }
 
 static bool is_within_new_profile(const struct edit *edit, const char *path)
@@ -144,7 +143,7 @@ void edit_copy(struct edit *edit, struct statement *from, const char *format, ..
 
 	if (json_object_get(edit->made, path))
 		return;
-	json_object_set_new(edit->made, path, json_true());
+	json_set_flag(edit->made, path, true);
 	edit_command(edit, NULL, NULL, removal);
 	if (from && from->count)
 		copy_beneath(edit, from, path);

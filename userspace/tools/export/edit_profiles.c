@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Changing what several ports share, without changing it for those that did not ask. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"

@@ -5,13 +5,9 @@
  */
 #include "tools/import/eos.h"
 
-#include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/memory.h"
-#include "base/units.h"
 #include "tools/export/edit.h"
 
 #define PFC "priority-flow-control"

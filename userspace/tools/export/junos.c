@@ -510,8 +510,7 @@ static void write_changes(struct edit *edit)
 		{ "drop-profile", TOPIC_ECN, true, find_curve, bind_curve, write_curve },
 	};
 
-	/* A class that gains or loses PFC changes its number in the lab, which a second round
-	 * follows. */
+	/* To gain or lose PFC changes a class's number in the lab, which a second round follows. */
 	for (u32 round = 0; round < ROUNDS && edit_reload(edit); round++) {
 		write_classes(edit);
 		edit_profiles(edit, &(struct profile_kind){ "classifier", TOPIC_MAPS, false,

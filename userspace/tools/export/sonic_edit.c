@@ -4,7 +4,6 @@
  * table, a key, a field and a value, with tabs between. A merge removes nothing, so the undoing is
  * in sonic-db-cli's commands.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -62,7 +61,7 @@ static void put(struct edit *edit, const char *table, const char *key, const cha
 		edit_refuse(edit, "a name or value in %s has a tab or a line end in it", table);
 	/* A fragment may lack an entry that the switch has, so only our own are deleted whole. */
 	if (!strncmp(key, "rocelab", strlen("rocelab")) && !entry.fields)
-		json_object_set_new(edit->made, name, json_true());
+		json_set_flag(edit->made, name, true);
 	if (json_object_get(edit->made, name))
 		undo = xasprintf("DEL\t%s", name);
 	else

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "base/notes.h"
 #include "base/units.h"
 
 void export_check_kmax(struct export *export, const struct class_ecn *ecn, u64 buffer_bytes)

@@ -2,8 +2,6 @@
 /* `import cabling`: tells the formats apart, and keeps what their readers find. */
 #include "tools/import/cabling.h"
 
-#include <regex.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,16 +46,7 @@ int cabling_refuse(const struct cabling *cabling, u32 line, const char *format, 
 
 bool cabling_says(const char *text, const char *pattern)
 {
-	regex_t regex;
-	bool found;
-
-	if (!text || !*text)
-		return false;
-	if (regcomp(&regex, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB | REG_ICASE))
-		abort();
-	found = !regexec(&regex, text, 0, NULL, 0);
-	regfree(&regex);
-	return found;
+	return text && source_matches(text, pattern, true);
 }
 
 char *cabling_spell_list(const json_t *names)
@@ -72,6 +61,15 @@ char *cabling_spell_list(const json_t *names)
 		fprintf(out, " and %zu more", count - MOST_LISTED);
 	fclose(out);
 	return text;
+}
+
+void cabling_note_names(struct cabling *cabling, const char *what, const json_t *names,
+			const char *remedy)
+{
+	CLEANUP(freep) char *list = cabling_spell_list(names);
+
+	if (*list)
+		note_assumed(cabling->import, "%s: %s%s", what, list, remedy);
 }
 
 u32 cabling_find_node(const struct cabling *cabling, const char *name)

@@ -15,8 +15,7 @@ enum role {
 
 struct cabled_node {
 	char *name;
-	/* What the file says of it: what it runs, what it is for, and its configuration. Or NULL.
-	 */
+	/* What it runs, what it is for, and its configuration; NULL unless the file says. */
 	char *system, *function, *startup;
 	enum role role;
 	bool chosen;		       /* by the user */
@@ -61,6 +60,9 @@ void cabling_name_port(struct cabling *cabling, struct cable_end *end, const cha
 int cabling_refuse(const struct cabling *cabling, u32 line, const char *format, ...) PRINTF_LIKE(3);
 /* "a, b, c and 7 more", to be freed. */
 char *cabling_spell_list(const json_t *names);
+/* Notes "WHAT: NAMES" and the remedy, if there are any names. */
+void cabling_note_names(struct cabling *cabling, const char *what, const json_t *names,
+			const char *remedy);
 /* An extended regular expression, in either case. NULL matches nothing. */
 bool cabling_says(const char *text, const char *pattern);
 

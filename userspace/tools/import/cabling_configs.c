@@ -3,7 +3,6 @@
  * Reading the switches' configurations, and matching their ports to the cables. Each is read twice,
  * since a port that gives no speed takes its peer's, and its buffers then depend on that.
  */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 

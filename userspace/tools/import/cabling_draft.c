@@ -30,7 +30,6 @@ static int draft_nodes(struct cabling *cabling, json_t *lab)
 {
 	json_t *hosts = json_array(), *switches = json_array();
 	json_auto_t *unlinked = json_array();
-	CLEANUP(freep) char *list = NULL;
 
 	draft_text(lab, "topology.kind", "explicit");
 	draft_set(lab, "topology.hosts", hosts);
@@ -48,10 +47,7 @@ static int draft_nodes(struct cabling *cabling, json_t *lab)
 		else if (node->role != ROLE_LEFT_OUT)
 			json_array_append_new(unlinked, json_string(node->name));
 	}
-	list = cabling_spell_list(unlinked);
-	if (*list)
-		note_assumed(cabling->import, "without a cable to a switch, and left out: %s",
-			     list);
+	cabling_note_names(cabling, "without a cable to a switch, and left out", unlinked, "");
 	if (!json_array_size(hosts))
 		return cabling_refuse(
 			cabling, 0,

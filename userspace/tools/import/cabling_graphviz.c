@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A Graphviz graph as cabling: "leaf01":"swp1" -- "spine01":"swp7", as PTM and Air have it. */
 #include <graphviz/cgraph.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"

@@ -2,7 +2,6 @@
 /* Which nodes are hosts and which switches, and what belongs to the management network. */
 #include <ctype.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
@@ -102,15 +101,6 @@ static bool is_management_port(const struct cabled_node *node, const char *port)
 	return cabling_says(port, MANAGEMENT_PORTS);
 }
 
-static void note_names(struct cabling *cabling, const char *what, const json_t *names,
-		       const char *remedy)
-{
-	CLEANUP(freep) char *list = cabling_spell_list(names);
-
-	if (*list)
-		note_assumed(cabling->import, "%s: %s%s", what, list, remedy);
-}
-
 static void infer_roles(struct cabling *cabling, struct tally *tallies)
 {
 	json_auto_t *guessed = json_array();
@@ -132,8 +122,8 @@ static void infer_roles(struct cabling *cabling, struct tally *tallies)
 		node->role = ROLE_SWITCH;
 		json_array_append_new(guessed, json_string(node->name));
 	}
-	note_names(cabling, "switches, only because they have several links", guessed,
-		   "; --hosts changes that");
+	cabling_note_names(cabling, "switches, only because they have several links", guessed,
+			   "; --hosts changes that");
 }
 
 /* A host called mgmt-01 may be on the fabric. One that is not loses its links anyway. */
@@ -176,8 +166,8 @@ static void leave_out_management(struct cabling *cabling, struct tally *tallies)
 				   node_at(cabling, cable, 1)->role == ROLE_LEFT_OUT;
 		count += cable->left_out;
 	}
-	note_names(cabling, "outside the fabric, and left out", names,
-		   "; --switches or --hosts keeps them");
+	cabling_note_names(cabling, "outside the fabric, and left out", names,
+			   "; --switches or --hosts keeps them");
 	if (count + cabling->loose_ends)
 		note_assumed(
 			cabling->import,
@@ -197,8 +187,8 @@ static void leave_out_unswitched(struct cabling *cabling)
 		if (cable->left_out)
 			json_array_append_new(names, json_sprintf("%s to %s", a->name, b->name));
 	}
-	note_names(cabling, "loops and cables between hosts are left out", names,
-		   "; --switches names further switches");
+	cabling_note_names(cabling, "loops and cables between hosts are left out", names,
+			   "; --switches names further switches");
 }
 
 /* Cabling plans often list a cable from both of its ends. */

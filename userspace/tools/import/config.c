@@ -3,8 +3,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <regex.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,22 +25,10 @@ bool is_vendor(const char *name)
 	return false;
 }
 
-static bool matches(const char *text, const char *pattern)
-{
-	regex_t regex;
-	bool found;
-
-	if (regcomp(&regex, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB))
-		abort();
-	found = !regexec(&regex, text, 0, NULL, 0);
-	regfree(&regex);
-	return found;
-}
-
 bool is_configuration(const char *text)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(vendors); i++)
-		if (matches(text, vendors[i]->mark))
+		if (source_matches(text, vendors[i]->mark, false))
 			return true;
 	return false;
 }
@@ -54,7 +40,7 @@ static void choose_vendor(struct config *config, const char *name, const char *t
 	for (size_t i = ARRAY_SIZE(vendors); i--;) {
 		if (name && !strcmp(name, vendors[i]->name))
 			config->vendor = vendors[i];
-		if (matches(text, vendors[i]->mark))
+		if (source_matches(text, vendors[i]->mark, false))
 			likely = vendors[i];
 	}
 	if (!config->vendor)
@@ -62,7 +48,7 @@ static void choose_vendor(struct config *config, const char *name, const char *t
 	if (!config->vendor)
 		config_refuse(config, NULL,
 			      "this is no configuration of SONiC, Cumulus NVUE, Junos or EOS");
-	else if (likely && !matches(text, config->vendor->mark))
+	else if (likely && !source_matches(text, config->vendor->mark, false))
 		config_refuse(config, NULL, "this looks like a file for %s, not for %s",
 			      likely->name, config->vendor->name);
 }
@@ -171,6 +157,13 @@ static bool is_plain(const char *word)
 	return *word && strlen(word) <= LONGEST_WORD;
 }
 
+void config_count_word(struct config *config, const struct statement *parent)
+{
+	if (++config->kept > CONFIG_MAX_KEPT_WORDS ||
+	    (parent && parent->count > CONFIG_MAX_CHILDREN))
+		config_refuse(config, NULL, "there are more ports or statements than a switch has");
+}
+
 struct statement *config_word(struct config *config, struct statement *parent, const char *word)
 {
 	struct statement *child;
@@ -180,9 +173,8 @@ struct statement *config_word(struct config *config, struct statement *parent, c
 			config, NULL,
 			"'%.40s' is not a name or a value; those have letters, digits and _.:/*,+-",
 			word);
-	if (parent &&
-	    (++config->kept > CONFIG_MAX_KEPT_WORDS || parent->count > CONFIG_MAX_CHILDREN))
-		config_refuse(config, NULL, "there are more ports or statements than a switch has");
+	if (parent)
+		config_count_word(config, parent);
 	if (config->failed || !parent)
 		return NULL;
 	child = statement_child(parent, word);
@@ -253,17 +245,24 @@ u64 config_whole(struct config *config, struct statement *value, u64 least, u64 
 		     : fallback;
 }
 
-u32 config_choice(struct config *config, struct statement *value, const char *choices, u32 fallback)
+int choice_place(const char *word, const char *choices)
 {
 	CLEANUP(freep) char *copy = xstrdup(choices);
 	char *rest = copy;
 
-	for (u32 place = 0; value && rest; place++)
-		if (!strcasecmp(strsep(&rest, "|"), value->word))
+	for (int place = 0; rest; place++)
+		if (!strcasecmp(strsep(&rest, "|"), word))
 			return place;
-	if (value)
+	return -1;
+}
+
+u32 config_choice(struct config *config, struct statement *value, const char *choices, u32 fallback)
+{
+	int place = value ? choice_place(value->word, choices) : -1;
+
+	if (value && place < 0)
 		config_refuse(config, value, "'%.40s' is not one of %s", value->word, choices);
-	return fallback;
+	return place < 0 ? fallback : (u32)place;
 }
 
 bool config_flag(struct config *config, struct statement *value, bool fallback)
@@ -316,9 +315,9 @@ u64 config_assume_speed(struct config *config, const char *port, u64 guess_bps)
 	if (config->request->speed_bps)
 		return config->request->speed_bps;
 	note_assumed(config->import, "ports without a speed run at %s%s; --speed changes that",
-		     format_rate(guess_bps ? guess_bps : ASSUMED_SPEED_BPS).text,
+		     format_rate(guess_bps ?: ASSUMED_SPEED_BPS).text,
 		     guess_bps ? " where their lanes or their profile's name suggest it" : "");
-	return guess_bps ? guess_bps : ASSUMED_SPEED_BPS;
+	return guess_bps ?: ASSUMED_SPEED_BPS;
 }
 
 void config_assume_chip(struct config *config, struct device *device, const char *chip,
@@ -326,7 +325,7 @@ void config_assume_chip(struct config *config, struct device *device, const char
 {
 	const struct device_request *request = config->request;
 
-	device->sw.buffer_bytes = request->buffer_bytes ? request->buffer_bytes : buffer_bytes;
+	device->sw.buffer_bytes = request->buffer_bytes ?: buffer_bytes;
 	device->sw.cell_bytes =
 		request->cell_bytes ? min_u64(request->cell_bytes, ~0U) : cell_bytes;
 	if (!request->buffer_bytes)

@@ -63,17 +63,21 @@ void config_refuse(struct config *config, const struct statement *at, const char
 struct statement *config_word(struct config *config, struct statement *parent, const char *word);
 struct statement *config_words(struct config *config, struct statement *parent, char *const *words,
 			       u32 count);
+/* Refuses a word too many, in all or beneath `parent`, which may be NULL. */
+void config_count_word(struct config *config, const struct statement *parent);
 /* Whether the words start with one of `phrases`, which are separated by '|'. "?" is any word. */
 bool words_start(char *const *words, u32 count, const char *phrases);
 /* Adds each name or number of "swp1-3,7,swp9s0-1" or "Ethernet1/1-4/1" to an empty list. */
 void config_expand(struct config *config, const char *ranges, struct name_list *names);
 void config_keep_hostname(struct config *config, const char *name);
 
+/* The place of a word, in either case, among `choices`, which are separated by '|'; or -1. */
+int choice_place(const char *word, const char *choices);
+
 /* For readers. Each takes a value, such as statement_last() gives, or NULL for the fallback. */
 double config_real(struct config *config, struct statement *value, double least, double most,
 		   double fallback);
 u64 config_whole(struct config *config, struct statement *value, u64 least, u64 most, u64 fallback);
-/* The place of the value among `choices`, which are separated by '|'. */
 u32 config_choice(struct config *config, struct statement *value, const char *choices,
 		  u32 fallback);
 /* On, enable, enabled or true, and their opposites. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tools/import/draft.h"
 
-#include <stdarg.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,6 +20,19 @@ char *source_text(const struct import_source *source, size_t max_bytes, struct e
 		return text_decode(source->bytes, source->count, source->name, err);
 	refuse(err, "%s is larger than the limit of %zu bytes", source->name, max_bytes);
 	return NULL;
+}
+
+bool source_matches(const char *text, const char *pattern, bool any_case)
+{
+	regex_t regex;
+	bool found;
+
+	if (regcomp(&regex, pattern,
+		    REG_EXTENDED | REG_NEWLINE | REG_NOSUB | (any_case ? REG_ICASE : 0)))
+		abort();
+	found = !regexec(&regex, text, 0, NULL, 0);
+	regfree(&regex);
+	return found;
 }
 
 char *source_beneath(const char *directory, const char *path)

@@ -7,6 +7,8 @@
 
 /* As text_load(). */
 char *source_text(const struct import_source *source, size_t max_bytes, struct error *err);
+/* Whether a line of it matches an extended regular expression. */
+bool source_matches(const char *text, const char *pattern, bool any_case);
 /*
  * A file may come from anywhere, so a path in it reaches only plain files beneath `directory`.
  * Gives the two joined, to be freed; or NULL.

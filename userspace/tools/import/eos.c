@@ -4,11 +4,9 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/units.h"
 #include "lab/limits.h"
 
 #define HIGHEST_CLASS 11
@@ -71,8 +69,9 @@ struct statement *eos_setting(struct config *config, const char *port, const cha
 	const char *profile = eos_profile(config, port);
 	struct statement *shared =
 		*profile ? VALUE(config->root, "profile %s %s", profile, key) : NULL;
+	struct statement *own = VALUE(config->root, "interface %s %s", port, key);
 
-	return VALUE(config->root, "interface %s %s", port, key) ?: VALUE(eos_owner(config, port), "%s", key) ?: shared;
+	return own ?: VALUE(eos_owner(config, port), "%s", key) ?: shared;
 }
 
 struct statement *eos_queue_setting(struct config *config, const char *port, u32 queue,

@@ -135,8 +135,7 @@ static void store(struct parser *parser, struct statement *section, const char *
 
 	for (u32 i = 0; i < parser->count; i++)
 		config_word(config, NULL, parser->words[i]);
-	if (++config->kept > CONFIG_MAX_KEPT_WORDS || setting->count > CONFIG_MAX_CHILDREN)
-		config_refuse(config, NULL, "there are more ports or statements than a switch has");
+	config_count_word(config, setting);
 	if (*key)
 		statement_clear(setting);
 	if (*key && !strcmp(parser->words[0], "default")) {

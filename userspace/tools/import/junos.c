@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "lab/limits.h"
 
 static const char *const stock_classes[PRIORITIES] = {
 	[0] = "best-effort", [3] = "fcoe", [4] = "no-loss", [7] = "network-control"
@@ -315,14 +314,12 @@ static void read_marking(struct config *config, const struct device *device, con
 		return;
 	}
 	low = config_whole(config, levels->children[0], 0, 100, 0);
-	class->ecn = (struct class_ecn){
-		true,
-		false,
-		true,
-		low * percent_bytes,
-		percent_bytes * config_whole(config, statement_last(levels), low, 100, 0),
-		(double)config_whole(config, VALUE(curve, "drop-probability"), 0, 100, 100) / 100
-	};
+	class->ecn = (struct class_ecn){ .enabled = true, .drop_non_ect = true };
+	class->ecn.kmin_bytes = percent_bytes * low;
+	class->ecn.kmax_bytes =
+		percent_bytes * config_whole(config, statement_last(levels), low, 100, 0);
+	class->ecn.pmax =
+		(double)config_whole(config, VALUE(curve, "drop-probability"), 0, 100, 100) / 100;
 	if (levels->count > 2)
 		note_not_modelled(config->import, "fill levels between the first and the last");
 	note_assumed(config->import,

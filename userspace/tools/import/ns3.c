@@ -39,7 +39,7 @@ static void ns3_case_free(struct ns3_case *ns3)
  * start from higher up, with their files beside the config.
  */
 static char *find_named_file(const struct ns3_case *ns3, const struct ns3_request *request,
-			     enum ns3_key key, struct import *import, struct error *err)
+			     enum ns3_key key)
 {
 	const char *path = ns3->values[key].path;
 	const char *flag = key == NS3_FLOW_FILE ? "--flows" : "--topology";
@@ -49,22 +49,21 @@ static char *find_named_file(const struct ns3_case *ns3, const struct ns3_reques
 	char *found = NULL;
 
 	if (!path) {
-		ns3_refuse_key(ns3, key, err, "is missing; add it, or give %s", flag);
+		ns3_refuse_key(ns3, key, "is missing; add it, or give %s", flag);
 		return NULL;
 	}
-	if (!request->config.bytes && *path != '/') {
-		found = source_beneath(directory, path);
-		found = found ? found : source_beneath(parent, path);
-	}
+	if (!request->config.bytes && *path != '/')
+		found = source_beneath(directory, path) ?: source_beneath(parent, path);
+
 	if (!request->config.bytes && !found && strchr(path, '/')) {
 		found = source_beneath(directory, strrchr(path, '/') + 1);
 		if (found)
-			note_assumed(import, "%s is the file of that name beside the config",
+			note_assumed(ns3->import, "%s is the file of that name beside the config",
 				     ns3_key_name(key));
 	}
 	if (!found)
 		ns3_refuse_key(
-			ns3, key, err,
+			ns3, key,
 			"'%.200s' is not a file beneath the config's directory or its parent; "
 			"name the file with %s",
 			path, flag);
@@ -72,18 +71,18 @@ static char *find_named_file(const struct ns3_case *ns3, const struct ns3_reques
 }
 
 static int read_named_file(struct ns3_case *ns3, const struct ns3_request *request,
-			   enum ns3_key key, struct import *import, struct error *err)
+			   enum ns3_key key)
 {
 	struct import_source source = key == NS3_FLOW_FILE ? request->flows : request->topology;
 	CLEANUP(freep)
-	char *found = source.name ? NULL : find_named_file(ns3, request, key, import, err);
+	char *found = source.name ? NULL : find_named_file(ns3, request, key);
 
 	if (found)
 		source.name = found;
 	if (!source.name)
 		return -1;
-	return key == NS3_FLOW_FILE ? ns3_read_flows(ns3, &source, import, err)
-				    : ns3_read_topology(ns3, &source, import, err);
+	return key == NS3_FLOW_FILE ? ns3_read_flows(ns3, &source)
+				    : ns3_read_topology(ns3, &source);
 }
 
 static struct phrase node_range(const struct ns3_case *ns3, u32 first, u32 last)
@@ -164,22 +163,21 @@ static void draft_topology(const struct ns3_case *ns3, json_t *lab)
 }
 
 /* A speed that a map lacks takes the nearest entry, scaled as in the simulator's run.py. */
-static int look_up(const struct ns3_case *ns3, enum ns3_key key, u64 speed_bps, double *found,
-		   struct import *import, struct error *err)
+static int look_up(const struct ns3_case *ns3, enum ns3_key key, u64 speed_bps, double *found)
 {
 	const struct ns3_value *map = &ns3->values[key];
 	double bps = (double)speed_bps;
 	size_t best = 0;
 
 	if (!map->count)
-		return ns3_refuse_key(ns3, key, err,
-				      "is missing or empty; give it an entry for %llu", speed_bps);
+		return ns3_refuse_key(ns3, key, "is missing or empty; give it an entry for %llu",
+				      speed_bps);
 	for (size_t i = 0; i < map->count; i += 2)
 		if (fabs(log(map->numbers[i] / bps)) <= fabs(log(map->numbers[best] / bps)))
 			best = i;
 	*found = map->numbers[best + 1] * (key == NS3_PMAX_MAP ? 1 : bps / map->numbers[best]);
 	if (map->numbers[best] != bps)
-		note_assumed(import,
+		note_assumed(ns3->import,
 			     "%s lacks %s, which the simulator needs: %g, %s its entry for %s",
 			     ns3_key_name(key), format_rate(speed_bps).text, *found,
 			     key == NS3_PMAX_MAP ? "as" : "in proportion to",
@@ -187,17 +185,16 @@ static int look_up(const struct ns3_case *ns3, enum ns3_key key, u64 speed_bps, 
 	return 0;
 }
 
-static int draft_ecn(const struct ns3_case *ns3, u64 speed_bps, json_t *settings,
-		     struct import *import, struct error *err)
+static int draft_ecn(const struct ns3_case *ns3, u64 speed_bps, json_t *settings)
 {
 	double kmin_kb = 0, kmax_kb = 0, pmax = 0;
 
-	if (look_up(ns3, NS3_KMIN_MAP, speed_bps, &kmin_kb, import, err) ||
-	    look_up(ns3, NS3_KMAX_MAP, speed_bps, &kmax_kb, import, err) ||
-	    look_up(ns3, NS3_PMAX_MAP, speed_bps, &pmax, import, err))
+	if (look_up(ns3, NS3_KMIN_MAP, speed_bps, &kmin_kb) ||
+	    look_up(ns3, NS3_KMAX_MAP, speed_bps, &kmax_kb) ||
+	    look_up(ns3, NS3_PMAX_MAP, speed_bps, &pmax))
 		return -1;
 	if (kmin_kb > kmax_kb)
-		return ns3_refuse_key(ns3, NS3_KMIN_MAP, err, "has %g at %s, above KMAX_MAP's %g",
+		return ns3_refuse_key(ns3, NS3_KMIN_MAP, "has %g at %s, above KMAX_MAP's %g",
 				      kmin_kb, format_rate(speed_bps).text, kmax_kb);
 	json_set_text(settings, "ecn.kmin", spell_bytes(llround(kmin_kb * 1000)).text);
 	json_set_text(settings, "ecn.kmax", spell_bytes(llround(kmax_kb * 1000)).text);
@@ -212,7 +209,7 @@ static u64 headroom_bytes(const struct ns3_link *link)
 }
 
 static int draft_port(const struct ns3_case *ns3, const struct ns3_link *link, u64 nic_bps,
-		      json_t *settings, struct import *import, struct error *err)
+		      json_t *settings)
 {
 	u32 divisor = ALPHA_DIVISOR;
 
@@ -223,12 +220,12 @@ static int draft_port(const struct ns3_case *ns3, const struct ns3_link *link, u
 		json_set_text(settings, "buffer.headroom", spell_bytes(headroom_bytes(link)).text);
 	}
 	if (ns3_number(ns3, NS3_ENABLE_QCN))
-		return draft_ecn(ns3, link->speed_bps, settings, import, err);
+		return draft_ecn(ns3, link->speed_bps, settings);
 	return 0;
 }
 
 /* The simulator sets a reserve and headroom aside once for each port, however many classes. */
-static int draft_pools(const struct ns3_case *ns3, u64 buffer_bytes, json_t *lab, struct error *err)
+static int draft_pools(const struct ns3_case *ns3, u64 buffer_bytes, json_t *lab)
 {
 	CLEANUP(freep) u64 *aside_bytes = xcalloc(ns3->node_count, sizeof(u64));
 	u32 classes = __builtin_popcount(ns3_priorities(ns3)), fullest = 0;
@@ -243,7 +240,7 @@ static int draft_pools(const struct ns3_case *ns3, u64 buffer_bytes, json_t *lab
 	}
 	if (aside_bytes[fullest] + LEAST_POOL_BYTES > buffer_bytes)
 		return ns3_refuse_key(
-			ns3, NS3_BUFFER_SIZE, err,
+			ns3, NS3_BUFFER_SIZE,
 			"%llu leaves switch %u nothing to share, since its ports set "
 			"aside %s (3 x speed x delay, and 4096B, each); raise it to at "
 			"least %llu, or shorten the links",
@@ -265,25 +262,25 @@ static int draft_pools(const struct ns3_case *ns3, u64 buffer_bytes, json_t *lab
 	return 0;
 }
 
-static void draft_balancing(const struct ns3_case *ns3, json_t *lab, struct import *import)
+static void draft_balancing(const struct ns3_case *ns3, json_t *lab)
 {
 	double mode = ns3_number(ns3, NS3_LB_MODE);
 
 	if (mode == LB_MODE_LETFLOW) {
 		draft_text(lab, "switch.load_balancing.mode", "letflow");
 		draft_text(lab, "switch.load_balancing.inactivity", "100us");
-		note_assumed(import,
+		note_assumed(ns3->import,
 			     "LB_MODE 6 is LetFlow, as in ConWeave, with each switch choosing");
 	} else if (mode > 0) {
-		note_not_modelled(import, "LB_MODE %.0f: this lab has plain ECMP IN ITS PLACE",
+		note_not_modelled(ns3->import, "LB_MODE %.0f: this lab has plain ECMP IN ITS PLACE",
 				  mode);
 	}
 	if (ns3->values[NS3_LB_MODE].line || ns3->values[NS3_ENABLE_PFC].line)
-		note_not_modelled(import, "a fork's own buffer: alpha and headroom are HPCC's");
+		note_not_modelled(ns3->import,
+				  "a fork's own buffer: alpha and headroom are HPCC's");
 }
 
-static int draft_ports(const struct ns3_case *ns3, json_t *lab, struct import *import,
-		       struct error *err)
+static int draft_ports(const struct ns3_case *ns3, json_t *lab)
 {
 	CLEANUP(freep) struct draft_port *ports = xcalloc(2UL * ns3->link_count, sizeof(*ports));
 	CLEANUP(freep) u32 *first = xcalloc(ns3->node_count, sizeof(u32));
@@ -306,15 +303,14 @@ static int draft_ports(const struct ns3_case *ns3, json_t *lab, struct import *i
 		snprintf(port->node, sizeof(port->node), "sw%u", node);
 		port->number = ++made[node];
 		port->settings = json_append_object(owner);
-		if (draft_port(ns3, link, nic_bps, port->settings, import, err))
+		if (draft_port(ns3, link, nic_bps, port->settings))
 			return -1;
 	}
 	draft_port_settings(lab, ports, count);
 	return 0;
 }
 
-static int draft_switches(const struct ns3_case *ns3, json_t *lab, struct import *import,
-			  struct error *err)
+static int draft_switches(const struct ns3_case *ns3, json_t *lab)
 {
 	u64 buffer_bytes = (u64)ns3_number(ns3, NS3_BUFFER_SIZE) << 20;
 	u8 priorities = ns3_priorities(ns3);
@@ -329,16 +325,16 @@ static int draft_switches(const struct ns3_case *ns3, json_t *lab, struct import
 	} else {
 		draft_set(lab, "switch.pfc", json_false());
 	}
-	draft_balancing(ns3, lab, import);
+	draft_balancing(ns3, lab);
 	if (!ns3_number(ns3, NS3_ENABLE_QCN))
 		draft_set(lab, "switch.ecn", json_false());
 	if (priorities & BIT(6))
 		draft_set(lab, "switch.priorities.6.strict", json_false());
 	if (priorities & BIT(7))
 		draft_set(lab, "switch.priorities.7.strict", json_false());
-	if (ns3_has_pfc(ns3) && draft_pools(ns3, buffer_bytes, lab, err))
+	if (ns3_has_pfc(ns3) && draft_pools(ns3, buffer_bytes, lab))
 		return -1;
-	return draft_ports(ns3, lab, import, err);
+	return draft_ports(ns3, lab);
 }
 
 static bool continues_senders(const struct ns3_flow *flow, const struct ns3_flow *next)
@@ -376,7 +372,7 @@ static void draft_traffic(const struct ns3_case *ns3, u64 epoch_ps, json_t *lab)
 	}
 }
 
-static int draft_link_down(const struct ns3_case *ns3, u64 epoch_ps, json_t *lab, struct error *err)
+static int draft_link_down(const struct ns3_case *ns3, u64 epoch_ps, json_t *lab)
 {
 	const double *given = ns3->values[NS3_LINK_DOWN].numbers;
 	u64 at_ps = max_u64(LINK_DOWN_EPOCH_PS + (u64)given[0] * PS_PER_US, epoch_ps) - epoch_ps;
@@ -387,7 +383,7 @@ static int draft_link_down(const struct ns3_case *ns3, u64 epoch_ps, json_t *lab
 		links += ns3->links[end / 2].nodes[end % 2] == a &&
 			 ns3->links[end / 2].nodes[!(end % 2)] == b;
 	if (links != 1)
-		return ns3_refuse_key(ns3, NS3_LINK_DOWN, err,
+		return ns3_refuse_key(ns3, NS3_LINK_DOWN,
 				      "needs one link between %u and %u, but the topology has %u",
 				      a, b, links);
 	draft_text(lab, "routing.delay", "0");
@@ -400,56 +396,54 @@ static int draft_link_down(const struct ns3_case *ns3, u64 epoch_ps, json_t *lab
 }
 
 /* ConWeave has no stop time of this kind, and runs until its flows have finished. */
-static u64 stop_time_ps(const struct ns3_case *ns3, struct import *import)
+static u64 stop_time_ps(const struct ns3_case *ns3)
 {
 	double stop_s = ns3_number(ns3, NS3_SIMULATOR_STOP_TIME);
 
 	if (ns3->values[NS3_SIMULATOR_STOP_TIME].count && stop_s * PS_PER_S <= LAB_MAX_TIME_PS)
 		return llround(stop_s * 1e9) * PS_PER_NS;
-	note_assumed(import, "no stop time within a day, so the run ends with its last flow");
+	note_assumed(ns3->import, "no stop time within a day, so the run ends with its last flow");
 	return NEVER_PS;
 }
 
-static int draft_times(const struct ns3_case *ns3, json_t *lab, struct import *import,
-		       struct error *err)
+static int draft_times(const struct ns3_case *ns3, json_t *lab)
 {
-	u64 stop_ps = stop_time_ps(ns3, import);
+	u64 stop_ps = stop_time_ps(ns3);
 	u64 epoch_ps = ns3->flow_count ? NEVER_PS : 0;
 
 	for (u32 i = 0; i < ns3->flow_count; i++)
 		epoch_ps = min_u64(epoch_ps, ns3->flows[i].start_ps);
 	if (stop_ps <= epoch_ps)
-		return ns3_refuse_key(ns3, NS3_SIMULATOR_STOP_TIME, err,
+		return ns3_refuse_key(ns3, NS3_SIMULATOR_STOP_TIME,
 				      "is not after the first flow's start at %s; raise it",
 				      format_time(epoch_ps).text);
 	if (epoch_ps)
-		note_assumed(import,
+		note_assumed(ns3->import,
 			     "times count from the first flow's start, at %s in the simulator",
 			     spell_time(epoch_ps).text);
 	if (stop_ps != NEVER_PS)
 		json_set_text(lab, "duration", spell_time(stop_ps - epoch_ps).text);
 	draft_traffic(ns3, epoch_ps, lab);
-	return ns3_number(ns3, NS3_LINK_DOWN) > 0 ? draft_link_down(ns3, epoch_ps, lab, err) : 0;
+	return ns3_number(ns3, NS3_LINK_DOWN) > 0 ? draft_link_down(ns3, epoch_ps, lab) : 0;
 }
 
 int import_ns3(const struct ns3_request *request, struct import *import, struct error *err)
 {
 	CLEANUP(ns3_case_free)
-	struct ns3_case ns3 = { .substitute_dcqcn = request->substitute_dcqcn };
+	struct ns3_case ns3 = { import, err, .substitute_dcqcn = request->substitute_dcqcn };
 	json_auto_t *lab = json_pack("{ss}", "name", "ns3");
 
-	if (ns3_read_config(&ns3, &request->config, import, err) ||
-	    read_named_file(&ns3, request, NS3_TOPOLOGY_FILE, import, err) ||
-	    read_named_file(&ns3, request, NS3_FLOW_FILE, import, err))
+	if (ns3_read_config(&ns3, &request->config) ||
+	    read_named_file(&ns3, request, NS3_TOPOLOGY_FILE) ||
+	    read_named_file(&ns3, request, NS3_FLOW_FILE))
 		return -1;
 	if ((u64)ns3_number(&ns3, NS3_PACKET_PAYLOAD_SIZE) % 4)
-		return ns3_refuse_key(&ns3, NS3_PACKET_PAYLOAD_SIZE, err,
+		return ns3_refuse_key(&ns3, NS3_PACKET_PAYLOAD_SIZE,
 				      "must be a multiple of 4, as RoCE's payloads are");
 	json_set_count(lab, "mtu", (u64)ns3_number(&ns3, NS3_PACKET_PAYLOAD_SIZE));
 	draft_topology(&ns3, lab);
 	draft_set(lab, "switch", json_object());
-	if (ns3_draft_nics(&ns3, lab, import, err) || draft_switches(&ns3, lab, import, err) ||
-	    draft_times(&ns3, lab, import, err))
+	if (ns3_draft_nics(&ns3, lab) || draft_switches(&ns3, lab) || draft_times(&ns3, lab))
 		return -1;
 	note_not_modelled(import,
 			  "the simulator's short frames and ECMP hash: packets carry "

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The three input files of the HPCC simulator or a fork, read and checked but not yet translated.
- */
+/* The three input files of the HPCC simulator or a fork, read and checked, but not translated. */
 #pragma once
 
 #include "tools/import/draft.h"
@@ -84,6 +83,8 @@ struct ns3_flow {
 };
 
 struct ns3_case {
+	struct import *import;
+	struct error *err;
 	const char *config_name;
 	bool substitute_dcqcn;
 	struct ns3_value values[NS3_KEYS];
@@ -122,17 +123,14 @@ int ns3_real(struct ns3_reader *reader, const char *what, double least, double m
 int ns3_rate(struct ns3_reader *reader, const char *what, u64 *bps);
 int ns3_end_line(struct ns3_reader *reader);
 
-int ns3_read_config(struct ns3_case *ns3, const struct import_source *source, struct import *import,
-		    struct error *err);
-int ns3_read_topology(struct ns3_case *ns3, const struct import_source *source,
-		      struct import *import, struct error *err);
-int ns3_read_flows(struct ns3_case *ns3, const struct import_source *source, struct import *import,
-		   struct error *err);
+int ns3_read_config(struct ns3_case *ns3, const struct import_source *source);
+int ns3_read_topology(struct ns3_case *ns3, const struct import_source *source);
+int ns3_read_flows(struct ns3_case *ns3, const struct import_source *source);
 
 const char *ns3_key_name(enum ns3_key key);
 /* Refuses at the key's line, with its name in front. */
-int ns3_refuse_key(const struct ns3_case *ns3, enum ns3_key key, struct error *err,
-		   const char *format, ...) PRINTF_LIKE(4);
+int ns3_refuse_key(const struct ns3_case *ns3, enum ns3_key key, const char *format, ...)
+	PRINTF_LIKE(3);
 
 static inline double ns3_number(const struct ns3_case *ns3, enum ns3_key key)
 {
@@ -150,9 +148,8 @@ static inline bool ns3_has_pfc(const struct ns3_case *ns3)
 	return !ns3->values[NS3_ENABLE_PFC].line || ns3_number(ns3, NS3_ENABLE_PFC);
 }
 
-int ns3_draft_controller(const struct ns3_case *ns3, json_t *lab, struct import *import,
-			 struct error *err);
+int ns3_draft_controller(const struct ns3_case *ns3, json_t *lab);
 /* Fills the `nic:` block, and whatever else the transport needs of the lab. */
-int ns3_draft_nics(struct ns3_case *ns3, json_t *lab, struct import *import, struct error *err);
+int ns3_draft_nics(struct ns3_case *ns3, json_t *lab);
 /* A bit for each that a flow uses; the usual one where there are no flows. */
 u8 ns3_priorities(const struct ns3_case *ns3);

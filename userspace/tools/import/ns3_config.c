@@ -4,7 +4,6 @@
  * know, and lets a later value replace an earlier. So does this, with a note for each.
  */
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,21 +85,20 @@ static const struct {
 	  { "USE_DYNAMIC_PFC_THRESHOLD", "PAUSE_TIME", "DATA_RATE", "LINK_DELAY" } },
 	{ "chunks, which matter to going back to zero", { "L2_CHUNK_SIZE" } },
 };
-#define REASONS (sizeof(passed_over) / sizeof(*passed_over))
+#define REASONS ARRAY_SIZE(passed_over)
 
 const char *ns3_key_name(enum ns3_key key)
 {
 	return config_keys[key].name;
 }
 
-int ns3_refuse_key(const struct ns3_case *ns3, enum ns3_key key, struct error *err,
-		   const char *format, ...)
+int ns3_refuse_key(const struct ns3_case *ns3, enum ns3_key key, const char *format, ...)
 {
 	FORMATTED(cause, format);
 
 	if (!ns3->values[key].line)
-		return refuse(err, "%s: %s %s", ns3->config_name, ns3_key_name(key), cause);
-	return refuse(err, "%s:%u: %s %s", ns3->config_name, ns3->values[key].line,
+		return refuse(ns3->err, "%s: %s %s", ns3->config_name, ns3_key_name(key), cause);
+	return refuse(ns3->err, "%s:%u: %s %s", ns3->config_name, ns3->values[key].line,
 		      ns3_key_name(key), cause);
 }
 
@@ -237,8 +235,7 @@ static bool number_follows(const struct ns3_reader *reader)
 }
 
 /* The simulator has no comments, so it obeys a key that stands in a remark with its value. */
-static int read_line(struct ns3_reader *reader, struct ns3_case *ns3, u32 *seen,
-		     struct import *import)
+static int read_line(struct ns3_reader *reader, struct ns3_case *ns3, u32 *seen)
 {
 	bool skipping = false;
 
@@ -249,17 +246,17 @@ static int read_line(struct ns3_reader *reader, struct ns3_case *ns3, u32 *seen,
 		if (key < NS3_KEYS && (!skipping || number_follows(reader))) {
 			if (skipping)
 				note_assumed(
-					import,
+					ns3->import,
 					"%s counts on line %u, whatever stands before it, as in "
 					"the simulator",
 					word, reader->line);
-			if (read_key(reader, key, &ns3->values[key], import))
+			if (read_key(reader, key, &ns3->values[key], ns3->import))
 				return -1;
 			skipping = false;
 			continue;
 		}
 		if (!pass_over(word, seen) && !skipping)
-			note_stray(word, first, reader->line, import);
+			note_stray(word, first, reader->line, ns3->import);
 		skipping = true;
 	}
 	return 0;
@@ -280,20 +277,19 @@ static void note_passed_over(const u32 *seen, struct import *import)
 	}
 }
 
-int ns3_read_config(struct ns3_case *ns3, const struct import_source *source, struct import *import,
-		    struct error *err)
+int ns3_read_config(struct ns3_case *ns3, const struct import_source *source)
 {
 	CLEANUP(ns3_close) struct ns3_reader reader = { 0 };
 	u32 seen[REASONS] = { 0 };
 
 	ns3->config_name = source->name;
-	if (ns3_open(&reader, source, err))
+	if (ns3_open(&reader, source, ns3->err))
 		return -1;
 	reader.crosses_lines = true;
 	while (ns3_next_line(&reader))
-		if (read_line(&reader, ns3, seen, import))
+		if (read_line(&reader, ns3, seen))
 			return -1;
-	note_passed_over(seen, import);
+	note_passed_over(seen, ns3->import);
 	for (size_t i = 0; i < NS3_KEYS; i++) {
 		struct ns3_value *value = &ns3->values[i];
 
@@ -303,7 +299,7 @@ int ns3_read_config(struct ns3_case *ns3, const struct import_source *source, st
 		if (i == NS3_SIMULATOR_STOP_TIME && ns3->values[NS3_FLOWGEN_STOP_TIME].line)
 			continue;
 		*ARRAY_APPEND(value->numbers, value->count) = config_keys[i].fallback;
-		note_assumed(import, "%s %.10g, the simulator's default", config_keys[i].name,
+		note_assumed(ns3->import, "%s %.10g, the simulator's default", config_keys[i].name,
 			     config_keys[i].fallback);
 	}
 	return 0;

@@ -19,12 +19,12 @@ static void draft_microseconds(json_t *map, const char *path, double microsecond
 	draft_text(map, path, "%s", spell_time(llround(microseconds * PS_PER_US)).text);
 }
 
-static void draft_dcqcn(const struct ns3_case *ns3, json_t *dcqcn, struct import *import)
+static void draft_dcqcn(const struct ns3_case *ns3, json_t *dcqcn)
 {
 	double gain = ns3_number(ns3, NS3_EWMA_GAIN) * ALPHA_ONE;
 
 	if (gain != round(gain))
-		note_assumed(import, "EWMA_GAIN is rounded to %.0f/1024", round(gain));
+		note_assumed(ns3->import, "EWMA_GAIN is rounded to %.0f/1024", round(gain));
 	draft_microseconds(dcqcn, "rpg_time_reset", ns3_number(ns3, NS3_RP_TIMER));
 	draft_text(dcqcn, "rpg_byte_reset", "0");
 	draft_text(dcqcn, "rpg_threshold", "%.0f", ns3_number(ns3, NS3_FAST_RECOVERY_TIMES));
@@ -41,7 +41,7 @@ static void draft_dcqcn(const struct ns3_case *ns3, json_t *dcqcn, struct import
 	draft_text(dcqcn, "min_time_between_cnps", "0");
 }
 
-static void draft_hpcc(const struct ns3_case *ns3, json_t *hpcc, struct import *import)
+static void draft_hpcc(const struct ns3_case *ns3, json_t *hpcc)
 {
 	draft_text(hpcc, "target", "%s", spell_share(ns3_number(ns3, NS3_U_TARGET)).text);
 	draft_text(hpcc, "max_stage", "%.0f", ns3_number(ns3, NS3_MI_THRESH));
@@ -49,25 +49,23 @@ static void draft_hpcc(const struct ns3_case *ns3, json_t *hpcc, struct import *
 	draft_set(hpcc, "every_ack", json_boolean(ns3_number(ns3, NS3_FAST_REACT)));
 	draft_rate(hpcc, "min_rate", ns3, NS3_MIN_RATE);
 	if (ns3_number(ns3, NS3_MULTI_RATE))
-		note_not_modelled(import,
+		note_not_modelled(ns3->import,
 				  "MULTI_RATE 1: a flow has one rate, not one for each hop");
 	if (ns3_number(ns3, NS3_SAMPLE_FEEDBACK))
-		note_not_modelled(import,
+		note_not_modelled(ns3->import,
 				  "SAMPLE_FEEDBACK 1: a hop without a queue counts in every ACK");
 }
 
 /* Its thresholds are not in the config. Ours are the same by default. */
-static void draft_timely(const struct ns3_case *ns3, json_t *timely, struct import *import)
+static void draft_timely(const struct ns3_case *ns3, json_t *timely)
 {
-	(void)import;
 	draft_rate(timely, "increase", ns3, NS3_RATE_AI);
 	draft_rate(timely, "hyper_increase", ns3, NS3_RATE_HAI);
 	draft_rate(timely, "min_rate", ns3, NS3_MIN_RATE);
 }
 
-static void draft_dctcp(const struct ns3_case *ns3, json_t *dctcp, struct import *import)
+static void draft_dctcp(const struct ns3_case *ns3, json_t *dctcp)
 {
-	(void)import;
 	draft_text(dctcp, "gain", "%s", spell_share(ns3_number(ns3, NS3_EWMA_GAIN)).text);
 	draft_rate(dctcp, "increase", ns3, NS3_DCTCP_RATE_AI);
 	draft_rate(dctcp, "min_rate", ns3, NS3_MIN_RATE);
@@ -75,7 +73,7 @@ static void draft_dctcp(const struct ns3_case *ns3, json_t *dctcp, struct import
 
 static const struct controller {
 	const char *title, *block;
-	void (*draft)(const struct ns3_case *ns3, json_t *block, struct import *import);
+	void (*draft)(const struct ns3_case *ns3, json_t *block);
 	enum ns3_key required[5]; /* up to a 0 */
 } controllers[256] = {
 	[NS3_NO_CONTROLLER] = { "no controller" },
@@ -90,52 +88,51 @@ static const struct controller {
 };
 
 /* Whether the controller can slow a sender, by its rate or by a window that follows that. */
-static bool binds(const struct ns3_case *ns3, const struct controller *controller,
-		  struct import *import)
+static bool binds(const struct ns3_case *ns3, const struct controller *controller)
 {
 	bool by_window = ns3_number(ns3, NS3_HAS_WIN) && ns3_number(ns3, NS3_VAR_WIN);
 
 	if (ns3_number(ns3, NS3_RATE_BOUND))
 		return true;
 	if (by_window)
-		note_not_modelled(import,
+		note_not_modelled(ns3->import,
 				  "RATE_BOUND 0: %s paces packets besides setting the window",
 				  controller->title);
 	else
-		note_assumed(import, "%s is off, since with RATE_BOUND 0 its rate binds no sender",
+		note_assumed(ns3->import,
+			     "%s is off, since with RATE_BOUND 0 its rate binds no sender",
 			     controller->title);
 	return by_window;
 }
 
-int ns3_draft_controller(const struct ns3_case *ns3, json_t *lab, struct import *import,
-			 struct error *err)
+int ns3_draft_controller(const struct ns3_case *ns3, json_t *lab)
 {
 	u32 written = (u32)ns3_number(ns3, NS3_CC_MODE), mode = ns3_mode(ns3);
 	const char *title = controllers[written].title ?: "an unknown controller";
 	const struct controller *controller = &controllers[mode];
 
 	if (mode != NS3_NO_CONTROLLER && !controller->draft)
-		return ns3_refuse_key(ns3, NS3_CC_MODE, err,
+		return ns3_refuse_key(ns3, NS3_CC_MODE,
 				      "%u is %s, which rocelab lacks; add --dcqcn to run DCQCN in "
 				      "its place",
 				      mode, title);
 	if (mode != written)
-		note_assumed(import,
+		note_assumed(ns3->import,
 			     "DCQCN, with this config's parameters, replaces %s (CC_MODE %u)",
 			     title, written);
-	if (mode == NS3_NO_CONTROLLER || !binds(ns3, controller, import)) {
+	if (mode == NS3_NO_CONTROLLER || !binds(ns3, controller)) {
 		draft_set(lab, "nic.dcqcn", json_false());
 		return 0;
 	}
 	for (const enum ns3_key *key = controller->required; *key; key++)
 		if (!ns3->values[*key].line)
-			return ns3_refuse_key(ns3, *key, err, "is missing, and %s needs it",
+			return ns3_refuse_key(ns3, *key, "is missing, and %s needs it",
 					      controller->title);
 	if (mode != NS3_DCQCN)
 		draft_text(lab, "nic.congestion_control", "%s", controller->block);
 	if (mode == NS3_HPCC)
 		draft_text(lab, "nic.telemetry_unit", "%.0fB",
 			   ns3_number(ns3, NS3_INT_MULTI) * TELEMETRY_UNIT_BYTES);
-	controller->draft(ns3, json_child(json_child(lab, "nic"), controller->block), import);
+	controller->draft(ns3, json_child(json_child(lab, "nic"), controller->block));
 	return 0;
 }

@@ -20,7 +20,7 @@ static int next_record(struct ns3_reader *reader, const char *what, u64 done, u6
 			  done, what, count);
 }
 
-static void note_the_rest(struct ns3_reader *reader, const char *what, u64 count,
+static void note_the_rest(struct ns3_reader *reader, const char *file, const char *what, u64 count,
 			  struct import *import)
 {
 	u32 lines = 0;
@@ -29,9 +29,9 @@ static void note_the_rest(struct ns3_reader *reader, const char *what, u64 count
 		lines++;
 	if (lines)
 		note_assumed(import,
-			     "the %s file counts %llu %ss, so its other %u lines are left out, as "
+			     "the %s file counts %llu %s, so its other %u lines are left out, as "
 			     "in the simulator",
-			     *what == 'l' ? "topology" : what, count, what, lines);
+			     file, count, what, lines);
 }
 
 static int read_node(struct ns3_reader *reader, const struct ns3_case *ns3, u32 *node)
@@ -154,8 +154,7 @@ static int read_counts(struct ns3_reader *reader, struct counts *counts)
 	return 0;
 }
 
-static int review_nodes(struct ns3_reader *reader, const struct ns3_case *ns3,
-			struct import *import)
+static int review_nodes(struct ns3_reader *reader, const struct ns3_case *ns3)
 {
 	u32 hosts = 0, unlinked = 0;
 
@@ -164,28 +163,29 @@ static int review_nodes(struct ns3_reader *reader, const struct ns3_case *ns3,
 		hosts += !node->is_switch && node->link_count;
 		unlinked += !node->is_nvswitch && !node->link_count;
 		if (node->is_nvswitch)
-			note_not_modelled(import,
+			note_not_modelled(ns3->import,
 					  "NVSwitches and their links; a rail topology has them");
 		if (!node->is_switch && node->link_count > 1)
 			note_not_modelled(
-				import, "the simulator's hash among a host's nearest links: flows "
-					"take in turn all the links that have a route");
+				ns3->import,
+				"the simulator's hash among a host's nearest links: flows "
+				"take in turn all the links that have a route");
 	}
 	if (unlinked)
-		note_assumed(import, "%u nodes are on none of the counted links, and are left out",
+		note_assumed(ns3->import,
+			     "%u nodes are on none of the counted links, and are left out",
 			     unlinked);
 	return hosts ? 0
 		     : ns3_refuse(reader, "no host is on a link; correct the first line's counts");
 }
 
-int ns3_read_topology(struct ns3_case *ns3, const struct import_source *source,
-		      struct import *import, struct error *err)
+int ns3_read_topology(struct ns3_case *ns3, const struct import_source *source)
 {
 	CLEANUP(ns3_close) struct ns3_reader reader = { 0 };
 	struct counts counts = { 0 };
 	struct ns3_link link;
 
-	if (ns3_open(&reader, source, err))
+	if (ns3_open(&reader, source, ns3->err))
 		return -1;
 	ns3_next_line(&reader);
 	if (read_counts(&reader, &counts))
@@ -198,9 +198,9 @@ int ns3_read_topology(struct ns3_case *ns3, const struct import_source *source,
 		if (next_record(&reader, "links", i, counts.links) ||
 		    read_link(&reader, ns3, &link))
 			return -1;
-	if (review_nodes(&reader, ns3, import))
+	if (review_nodes(&reader, ns3))
 		return -1;
-	note_the_rest(&reader, "link", counts.links, import);
+	note_the_rest(&reader, "topology", "links", counts.links, ns3->import);
 	return 0;
 }
 
@@ -237,17 +237,16 @@ static int read_flow(struct ns3_reader *reader, const struct ns3_case *ns3, bool
 	return 0;
 }
 
-int ns3_read_flows(struct ns3_case *ns3, const struct import_source *source, struct import *import,
-		   struct error *err)
+int ns3_read_flows(struct ns3_case *ns3, const struct import_source *source)
 {
 	CLEANUP(ns3_close) struct ns3_reader reader = { 0 };
 	bool has_ports = true;
 	u64 count;
 
-	if (ns3_open(&reader, source, err))
+	if (ns3_open(&reader, source, ns3->err))
 		return -1;
 	if (!ns3_next_line(&reader)) {
-		note_assumed(import, "no traffic, since the flow file is empty");
+		note_assumed(ns3->import, "no traffic, since the flow file is empty");
 		return 0;
 	}
 	if (ns3_whole(&reader, "the count of flows", 0, LAB_MAX_FLOWS, &count) ||
@@ -262,9 +261,9 @@ int ns3_read_flows(struct ns3_case *ns3, const struct import_source *source, str
 			return -1;
 	}
 	if (!has_ports)
-		note_assumed(import,
+		note_assumed(ns3->import,
 			     "five columns are ConWeave's: from, to, priority, size, start");
-	note_the_rest(&reader, "flow", count, import);
+	note_the_rest(&reader, "flow", "flows", count, ns3->import);
 	return 0;
 }
 

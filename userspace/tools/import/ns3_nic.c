@@ -11,7 +11,7 @@
  * The simulator's CNP is a flag on an ACK, so ours takes the ACKs' class. ACK_HIGH_PRIO reaches
  * only its NICs: its switches queue ACKs with the data whatever the config says.
  */
-static void draft_reply_class(const struct ns3_case *ns3, json_t *lab, struct import *import)
+static void draft_reply_class(const struct ns3_case *ns3, json_t *lab)
 {
 	u8 priorities = ns3_priorities(ns3);
 	u32 data = ns3->flow_count ? ns3->flows[0].priority : (u32)__builtin_ctz(priorities);
@@ -22,37 +22,37 @@ static void draft_reply_class(const struct ns3_case *ns3, json_t *lab, struct im
 		draft_text(lab, "nic.ack_priority", "0");
 		draft_set(lab, "nic.priorities.0.strict", json_true());
 		draft_set(lab, "switch.dscp_map", json_pack("{si}", "0..7", data));
-		note_assumed(import,
+		note_assumed(ns3->import,
 			     "ACK_HIGH_PRIO 1 acts as in the simulator: ACKs and CNPs leave a NIC "
 			     "first and unpaused, but share the data's class in switches");
 	} else if (high) {
-		note_not_modelled(import, "ACK_HIGH_PRIO 1 with flows in several priorities: each "
-					  "ACK keeps to its data's class");
+		note_not_modelled(ns3->import,
+				  "ACK_HIGH_PRIO 1 with flows in several priorities: each "
+				  "ACK keeps to its data's class");
 	}
 	if (!json_is_object(dcqcn))
 		return;
 	draft_text(dcqcn, "cnp_dscp", "%u", 8 * data);
 	draft_text(dcqcn, "cnp_802p_prio", "%u", high && one_class ? 0 : data);
 	if (!one_class)
-		note_assumed(import, "all CNPs travel in priority %u, the first flow's", data);
+		note_assumed(ns3->import, "all CNPs travel in priority %u, the first flow's", data);
 }
 
-static int draft_acknowledgements(const struct ns3_case *ns3, json_t *lab, struct import *import,
-				  struct error *err)
+static int draft_acknowledgements(const struct ns3_case *ns3, json_t *lab)
 {
 	double packets = ceil(ns3_number(ns3, NS3_L2_ACK_INTERVAL) /
 			      ns3_number(ns3, NS3_PACKET_PAYLOAD_SIZE));
 	bool lossy = ns3_number(ns3, NS3_LINK_DOWN) > 0;
 
 	if (packets == 0)
-		return ns3_refuse_key(ns3, NS3_L2_ACK_INTERVAL, err,
+		return ns3_refuse_key(ns3, NS3_L2_ACK_INTERVAL,
 				      "of 0 sends no ACKs, so no flow would finish; set it to 1");
 	if (ns3_number(ns3, NS3_L2_BACK_TO_ZERO))
-		return ns3_refuse_key(ns3, NS3_L2_BACK_TO_ZERO, err,
+		return ns3_refuse_key(ns3, NS3_L2_BACK_TO_ZERO,
 				      "1 asks for go-back-0, which rocelab lacks; 0 is go-back-N");
 	draft_text(lab, "nic.ack_every", "%.0f", packets);
 	if (packets > 1)
-		note_assumed(import,
+		note_assumed(ns3->import,
 			     "L2_ACK_INTERVAL, in bytes, means an ACK every %.0f packets; the "
 			     "simulator itself waits so long only for a flow's first",
 			     packets);
@@ -62,12 +62,13 @@ static int draft_acknowledgements(const struct ns3_case *ns3, json_t *lab, struc
 	if (!ns3_has_pfc(ns3)) {
 		draft_text(lab, "nic.timeout", ns3_number(ns3, NS3_ENABLE_IRN) ? "320us" : "4ms");
 		draft_text(lab, "nic.retries", "255");
-		note_assumed(import,
+		note_assumed(ns3->import,
 			     "ENABLE_PFC 0 gives ConWeave's timeout, and a lab's own limits "
 			     "on lossy queues");
 	} else if (lossy)
-		note_assumed(import, "a lost NAK or last packet is resent after nic.timeout; the "
-				     "simulator repeats NAKs every 500us, and has no timeout");
+		note_assumed(ns3->import,
+			     "a lost NAK or last packet is resent after nic.timeout; the "
+			     "simulator repeats NAKs every 500us, and has no timeout");
 	else
 		draft_text(lab, "nic.timeout", "24h");
 	return 0;
@@ -172,7 +173,7 @@ static struct extent measure_pairs(struct ns3_case *ns3, bool any_pair)
 }
 
 /* Our HPCC and DCTCP have a window that follows their rate, whatever the config says. */
-static void draft_window(struct ns3_case *ns3, json_t *lab, struct import *import)
+static void draft_window(struct ns3_case *ns3, json_t *lab)
 {
 	const json_t *nic = json_object_get(lab, "nic");
 	bool own_window = json_object_get(nic, "hpcc") || json_object_get(nic, "dctcp");
@@ -194,26 +195,26 @@ static void draft_window(struct ns3_case *ns3, json_t *lab, struct import *impor
 			flow->base_rtt_ps = 0;
 	}
 	if (own_window && !(has && varies))
-		note_not_modelled(import,
+		note_not_modelled(ns3->import,
 				  "%s 0: this controller always has a window that follows its rate",
 				  has ? "VAR_WIN" : "HAS_WIN");
 }
 
-int ns3_draft_nics(struct ns3_case *ns3, json_t *lab, struct import *import, struct error *err)
+int ns3_draft_nics(struct ns3_case *ns3, json_t *lab)
 {
 	draft_set(lab, "nic", json_object());
 	if (ns3_has_pfc(ns3))
 		draft_text(lab, "nic.pfc.response_time", "0");
-	if (ns3_draft_controller(ns3, lab, import, err) ||
-	    draft_acknowledgements(ns3, lab, import, err))
+	if (ns3_draft_controller(ns3, lab) || draft_acknowledgements(ns3, lab))
 		return -1;
-	draft_reply_class(ns3, lab, import);
-	draft_window(ns3, lab, import);
+	draft_reply_class(ns3, lab);
+	draft_window(ns3, lab);
 	if (ns3_number(ns3, NS3_ENABLE_IRN)) {
 		draft_text(lab, "nic.reordering", "tolerate");
 		draft_text(lab, "nic.reorder_timeout", "1ns");
-		note_assumed(import, "ENABLE_IRN 1 is selective repeat within one bandwidth-delay "
-				     "product, without IRN's shorter timeout for the last packets");
+		note_assumed(ns3->import,
+			     "ENABLE_IRN 1 is selective repeat within one bandwidth-delay "
+			     "product, without IRN's shorter timeout for the last packets");
 	}
 	return 0;
 }

@@ -3,7 +3,6 @@
  * The simulator reads words wherever they stand. Here a link or flow keeps to its line, so that a
  * missing column is an error and cannot shift all the others.
  */
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,8 +59,7 @@ int ns3_refuse(const struct ns3_reader *reader, const char *format, ...)
 {
 	FORMATTED(cause, format);
 
-	return refuse(reader->err, "%s:%u: %s", reader->name, reader->line ? reader->line : 1,
-		      cause);
+	return refuse(reader->err, "%s:%u: %s", reader->name, reader->line ?: 1, cause);
 }
 
 char *ns3_word(struct ns3_reader *reader, const char *what)

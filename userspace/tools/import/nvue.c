@@ -5,10 +5,8 @@
  */
 #include "tools/import/nvue.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/units.h"
 #include "lab/limits.h"
 

@@ -46,8 +46,7 @@ static void apply(struct config *config, struct statement *at, const struct path
 	else
 		*ARRAY_APPEND(names.names, names.count) = xstrdup(command->words[index]);
 	for (size_t i = 0; i < names.count; i++) {
-		/* Each removal may have taken `at` along, so an unset starts again from the root.
-		 */
+		/* A removal may have taken `at` along, so an unset starts again from the root. */
 		struct path one = *command;
 
 		one.words[index] = names.names[i];
@@ -58,9 +57,7 @@ static void apply(struct config *config, struct statement *at, const struct path
 			      command->unset ? statement_find(at, "%s", names.names[i])
 					     : config_word(config, at, names.names[i]),
 			      command, index + 1);
-		if (++config->kept > CONFIG_MAX_KEPT_WORDS)
-			config_refuse(config, NULL,
-				      "there are more ports or statements than a switch has");
+		config_count_word(config, NULL);
 		if (config->failed)
 			return;
 	}

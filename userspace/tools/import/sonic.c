@@ -58,7 +58,6 @@ static void describe(struct config *config, struct device *device)
 
 	forget_ports(sw);
 	sw->config = config;
-	sw->request = config->request;
 	sw->import = config->import;
 	sw->device = device;
 	sw->names = json_object();

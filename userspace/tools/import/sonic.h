@@ -26,7 +26,6 @@ struct sonic_switch {
 	struct sonic_db db;
 	struct config *config;
 	struct device *device;
-	const struct device_request *request;
 	struct import *import;
 	json_t *names; /* every port that any table names; it owns their names */
 	struct sonic_port *ports;

@@ -43,7 +43,7 @@ static void read_limit(struct sonic_switch *sw, struct sonic_entry profile,
 	if (sonic_has(profile, "dynamic_th"))
 		buffer->alpha = read_alpha(sw, profile, "dynamic_th", 0);
 	else
-		buffer->static_bytes = static_bytes ? static_bytes : LAB_MAX_BUFFER_BYTES;
+		buffer->static_bytes = static_bytes ?: LAB_MAX_BUFFER_BYTES;
 }
 
 static void note_pool(struct sonic_switch *sw, struct sonic_entry profile, struct sonic_entry *kept)
@@ -68,7 +68,7 @@ static u64 spectrum_xoff_bytes(struct sonic_switch *sw, const struct device_port
 	double waste = sw->cell_bytes > 128 ? ceil((double)sw->cell_bytes / 64) : 2;
 	double occupancy = 1 + (waste - 1) * 64 / (small * 64 + (1 - small) * mtu);
 	double bytes_per_s = (double)port->speed_bps / 8;
-	double delay_bytes = (double)(port->mtu_bytes ? port->mtu_bytes : ASSUMED_MTU_BYTES) + 819 +
+	double delay_bytes = (double)(port->mtu_bytes ?: ASSUMED_MTU_BYTES) + 819 +
 			     bytes_per_s * (2 * (double)port->cable_m / 1.98e8 +
 					    (double)pause_response_ps(port->speed_bps) / PS_PER_S);
 
@@ -93,8 +93,7 @@ static struct class_buffer spectrum_group(struct sonic_switch *sw, const struct 
 		    !sonic_bytes(&sw->db,
 				 sonic_find(&sw->db, "BUFFER_POOL", "ingress_lossless_pool"),
 				 "xoff"))
-			buffer.reserved_bytes =
-				link->mtu_bytes ? link->mtu_bytes : ASSUMED_MTU_BYTES;
+			buffer.reserved_bytes = link->mtu_bytes ?: ASSUMED_MTU_BYTES;
 	}
 	buffer.reserved_bytes = (buffer.reserved_bytes + buffer.xon_bytes + 1023) / 1024 * 1024;
 	buffer.headroom_bytes = spectrum_xoff_bytes(sw, link);

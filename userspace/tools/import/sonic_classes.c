@@ -6,7 +6,6 @@
 #include "lab/limits.h"
 #include "tools/import/sonic.h"
 
-#define MAP_SIZE SONIC_MAP_SIZE
 #define ASSUMED_BUFFER_BYTES (32 << 20)
 #define STOCK_LOSSLESS (BIT(3) | BIT(4))
 
@@ -17,14 +16,14 @@ bool sonic_is_stock(struct sonic_switch *sw)
 
 /* As in SAI, a map sends whatever it does not list to 0. Gives false if there is no map. */
 static bool read_map(struct sonic_switch *sw, struct sonic_entry from, const char *field,
-		     const char *table, u32 most, u8 map[MAP_SIZE])
+		     const char *table, u32 most, u8 map[SONIC_MAP_SIZE])
 {
 	struct sonic_entry entry = sonic_follow(&sw->db, from, field, table);
 	const char *key;
 	json_t *value;
 	u64 bits;
 
-	for (u32 i = 0; i < MAP_SIZE; i++)
+	for (u32 i = 0; i < SONIC_MAP_SIZE; i++)
 		map[i] = entry.fields || i > most ? 0 : i;
 	json_object_foreach(entry.fields, key, value) {
 		if (!sonic_parse_indexes(key, &bits) || bits & (bits - 1)) {
@@ -36,13 +35,13 @@ static bool read_map(struct sonic_switch *sw, struct sonic_entry from, const cha
 	return entry.fields;
 }
 
-static void assume_dscp_map(struct sonic_switch *sw, bool by_pcp, u8 classes[MAP_SIZE])
+static void assume_dscp_map(struct sonic_switch *sw, bool by_pcp, u8 classes[SONIC_MAP_SIZE])
 {
 	static const u8 stock[][2] = {
 		{ 3, 3 }, { 4, 4 }, { 5, 2 }, { 8, 0 }, { 46, 5 }, { 48, 6 }
 	};
 
-	memset(classes, sonic_is_stock(sw), MAP_SIZE);
+	memset(classes, sonic_is_stock(sw), SONIC_MAP_SIZE);
 	if (sonic_is_stock(sw)) {
 		for (size_t i = 0; i < ARRAY_SIZE(stock); i++)
 			classes[stock[i][0]] = stock[i][1];
@@ -50,7 +49,7 @@ static void assume_dscp_map(struct sonic_switch *sw, bool by_pcp, u8 classes[MAP
 			     "no QoS tables, so SONiC's stock DSCP map: 3 and 4 to "
 			     "themselves, 5 to 2, 8 to 0, 46 to 5, 48 to 6, the rest to 1");
 	} else if (by_pcp) {
-		for (u32 i = 0; i < MAP_SIZE; i++)
+		for (u32 i = 0; i < SONIC_MAP_SIZE; i++)
 			classes[i] = i / 8;
 		note_assumed(sw->import, "where a port has only a dot1p map, untagged frames go by "
 					 "DSCP / 8, since built-in hosts send no tags");
@@ -88,16 +87,16 @@ static void choose_groups(struct sonic_switch *sw, struct sonic_port *port, cons
 
 static void read_maps(struct sonic_switch *sw, struct sonic_port *port)
 {
-	u8 by_dscp[MAP_SIZE], by_pcp[MAP_SIZE];
+	u8 by_dscp[SONIC_MAP_SIZE], by_pcp[SONIC_MAP_SIZE];
 	u8 *to_queue = port->class_to_queue, *to_group = port->class_to_group;
 	struct port_settings *settings = &port->described->settings;
-	bool pcp =
-		read_map(sw, port->qos, "dot1p_to_tc_map", "DOT1P_TO_TC_MAP", MAP_SIZE - 1, by_pcp);
-	bool dscp =
-		read_map(sw, port->qos, "dscp_to_tc_map", "DSCP_TO_TC_MAP", MAP_SIZE - 1, by_dscp);
+	bool pcp = read_map(sw, port->qos, "dot1p_to_tc_map", "DOT1P_TO_TC_MAP", SONIC_MAP_SIZE - 1,
+			    by_pcp);
+	bool dscp = read_map(sw, port->qos, "dscp_to_tc_map", "DSCP_TO_TC_MAP", SONIC_MAP_SIZE - 1,
+			     by_dscp);
 
 	if (!dscp && !read_map(sw, sonic_find(&sw->db, "PORT_QOS_MAP", "global"), "dscp_to_tc_map",
-			       "DSCP_TO_TC_MAP", MAP_SIZE - 1, by_dscp))
+			       "DSCP_TO_TC_MAP", SONIC_MAP_SIZE - 1, by_dscp))
 		assume_dscp_map(sw, pcp, by_dscp);
 	read_map(sw, port->qos, "tc_to_queue_map", "TC_TO_QUEUE_MAP", PRIORITIES - 1, to_queue);
 	if (!read_map(sw, port->qos, "tc_to_pg_map", "TC_TO_PRIORITY_GROUP_MAP", PRIORITIES - 1,
@@ -140,7 +139,7 @@ static u8 assume_pfc(struct sonic_switch *sw, const struct sonic_port *port)
 	note_assumed(sw->import, "no PORT_QOS_MAP, so PFC is on %s",
 		     bits ? "wherever the buffer profiles are lossless ones"
 			  : "3 and 4, as SONiC ships");
-	return bits ? bits : STOCK_LOSSLESS;
+	return bits ?: STOCK_LOSSLESS;
 }
 
 static bool has_profile(struct sonic_switch *sw, struct sonic_entry group)
@@ -175,7 +174,7 @@ static void read_pfc(struct sonic_switch *sw, struct sonic_port *port)
 				    sonic_table(&sw->db, "PORT_QOS_MAP")
 					    ? read_priorities(sw, port->qos, "pfc_enable")
 					    : assume_pfc(sw, port));
-	u8 paused_queue[MAP_SIZE];
+	u8 paused_queue[SONIC_MAP_SIZE];
 
 	read_map(sw, port->qos, "pfc_to_queue_map", "MAP_PFC_PRIORITY_TO_QUEUE", PRIORITIES - 1,
 		 paused_queue);
@@ -199,8 +198,7 @@ static void read_pfc(struct sonic_switch *sw, struct sonic_port *port)
 		if (port->lossless & BIT(queue) && given && !headroom)
 			note_assumed(sw->import,
 				     "queue %u pauses with NO HEADROOM where its priority group, "
-				     "%u, has a "
-				     "profile without xoff",
+				     "%u, has a profile without xoff",
 				     queue, group);
 		if (port->lossless & BIT(queue) && (pause != queue || paused_queue[pause] != queue))
 			note_not_modelled(
@@ -220,7 +218,7 @@ static u64 read_threshold(struct sonic_switch *sw, struct sonic_entry wred, cons
 	if (bytes || !sonic_has(wred, field))
 		return bytes;
 	note_assumed(sw->import, "a %s of 0 is the whole buffer, as in SAI", field);
-	return sonic_largest_pool_bytes(sw) ? sonic_largest_pool_bytes(sw) : ASSUMED_BUFFER_BYTES;
+	return sonic_largest_pool_bytes(sw) ?: ASSUMED_BUFFER_BYTES;
 }
 
 static struct class_ecn assume_wred(struct sonic_switch *sw)
@@ -277,7 +275,11 @@ static struct class_ecn read_wred(struct sonic_switch *sw, struct sonic_entry qu
 	if (!sonic_has(wred, "green_drop_probability"))
 		note_assumed(sw->import,
 			     "a missing green_drop_probability is 100, SONiC's default");
-	return (struct class_ecn){ true, false, drops, kmin, kmax, (double)percent / 100 };
+	return (struct class_ecn){ .enabled = true,
+				   .drop_non_ect = drops,
+				   .kmin_bytes = kmin,
+				   .kmax_bytes = kmax,
+				   .pmax = (double)percent / 100 };
 }
 
 static void read_scheduler(struct sonic_switch *sw, struct sonic_port *port, u32 queue)

@@ -2,7 +2,6 @@
 #include "tools/import/sonic_db.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,7 +64,7 @@ void sonic_refuse(struct sonic_db *db, struct sonic_entry entry, const char *fie
 		return;
 	db->failed = true;
 	refuse(db->err, "%.60s%s%.80s%s%.60s: %s", entry.table, entry.key ? "|" : "",
-	       entry.key ? entry.key : "", field ? " " : "", field ? field : "", cause);
+	       entry.key ?: "", field ? " " : "", field ?: "", cause);
 	prefix_place(db, path, 1 + !!entry.key + !!field);
 }
 
@@ -79,7 +78,7 @@ static json_t *as_text(json_t *value)
 		return json_incref(value);
 	text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
 	if (!text || !json_is_array(value))
-		return json_string(text ? text : "");
+		return json_string(text ?: "");
 	kept = text;
 	for (const char *at = text; *at; at++)
 		if (!strchr("[]\"", *at))
@@ -201,7 +200,7 @@ struct sonic_entry sonic_follow(struct sonic_db *db, struct sonic_entry from, co
 				const char *table)
 {
 	const char *text = sonic_text(db, from, field);
-	CLEANUP(freep) char *name = xstrdup(text ? text : "");
+	CLEANUP(freep) char *name = xstrdup(text ?: "");
 	size_t length = strlen(name), skip = 0;
 	struct sonic_entry entry;
 
@@ -259,19 +258,12 @@ u64 sonic_bytes(struct sonic_db *db, struct sonic_entry entry, const char *field
 int sonic_choice(struct sonic_db *db, struct sonic_entry entry, const char *field,
 		 const char *choices, int fallback)
 {
-	const char *text = sonic_text(db, entry, field), *at = choices;
+	const char *text = sonic_text(db, entry, field);
+	int place = text ? choice_place(text, choices) : -1;
 
-	if (!text)
-		return fallback;
-	for (int place = 0; *at; place++) {
-		size_t length = strcspn(at, "|");
-
-		if (strlen(text) == length && !strncasecmp(text, at, length))
-			return place;
-		at += length + !!at[length];
-	}
-	sonic_refuse(db, entry, field, "'%.40s' is not one of %s", text, choices);
-	return fallback;
+	if (text && place < 0)
+		sonic_refuse(db, entry, field, "'%.40s' is not one of %s", text, choices);
+	return place < 0 ? fallback : place;
 }
 
 static bool parse_index(const char **text, u64 *index)
@@ -337,21 +329,20 @@ void sonic_note_unread(struct sonic_db *db)
 	CLEANUP(freep) char *others = NULL;
 	const char *table;
 	json_t *entries;
+	size_t bytes;
+	FILE *out = xmemstream(&others, &bytes);
 
 	json_object_foreach(db->tables, table, entries) {
 		json_t *read = json_object_get(db->read, table);
-		char *longer;
 
 		if (read && bears_on_qos(table))
 			note_unread_fields(db, table, read);
 		else if (bears_on_qos(table))
 			note_not_modelled(db->import, "the table %.60s", table);
-		if (read || bears_on_qos(table) || (others && strlen(others) > 1000))
-			continue;
-		longer = xasprintf("%s%s%.60s", others ? others : "", others ? ", " : "", table);
-		free(others);
-		others = longer;
+		else if (!read)
+			fprintf(out, "%s%.60s", ftell(out) ? ", " : "", table);
 	}
-	if (others)
+	fclose(out);
+	if (*others)
 		note_not_modelled(db->import, "tables that are not about QoS: %s", others);
 }

@@ -44,7 +44,7 @@ s64 sonic_number(struct sonic_db *db, struct sonic_entry entry, const char *fiel
 		 s64 most, s64 fallback);
 /* 0 if the field is absent. */
 u64 sonic_bytes(struct sonic_db *db, struct sonic_entry entry, const char *field);
-/* The place of the field's value among `choices`, which are separated by '|'. */
+/* The place of the field's value among `choices`, as in choice_place(). */
 int sonic_choice(struct sonic_db *db, struct sonic_entry entry, const char *field,
 		 const char *choices, int fallback);
 /* A bit for each number in "3", "3-4" or "2,3,4"; false unless they are from 0 to 63. */

@@ -69,7 +69,7 @@ void sonic_choose_cell(struct sonic_switch *sw)
 
 	if (!chip)
 		chip = chip_of_model(sonic_text(&sw->db, device, "platform"));
-	sw->cell_bytes = sw->request->cell_bytes;
+	sw->cell_bytes = sw->config->request->cell_bytes;
 	if (!sw->cell_bytes && !chip)
 		sw->cell_bytes = exported_cell_bytes(sw);
 	if (sw->cell_bytes)
@@ -120,46 +120,39 @@ u64 sonic_largest_pool_bytes(struct sonic_switch *sw)
 	return survey_pools(sw).largest_bytes;
 }
 
-static void append(char **text, char *more)
+static void list_pool(struct sonic_db *db, struct sonic_entry pool, FILE *out)
 {
-	CLEANUP(freep) char *before = *text;
-
-	*text = xasprintf("%s%s", before, more);
-	free(more);
+	fprintf(out, "pool %s %s %s %llu, ", pool.key,
+		sonic_choice(db, pool, "type", "egress|ingress|both", 0)
+			? json_get_text(pool.fields, "type")
+			: "egress",
+		strcasecmp(json_get_text(pool.fields, "mode"), "static") ? "dynamic" : "static",
+		sonic_bytes(db, pool, "size"));
 }
 
 /* "pool NAME TYPE MODE SIZE, ..., cables, queues 0-2 3-4", which an export follows. */
 static char *list_tables(struct sonic_switch *sw)
 {
 	json_auto_t *spans = json_object();
-	char *list = xstrdup("");
 	const char *name;
 	json_t *fields;
+	size_t bytes;
+	char *list;
+	FILE *out = xmemstream(&list, &bytes);
 
 	json_object_foreach(sonic_table(&sw->db, "BUFFER_POOL"), name, fields)
 		if (is_device_port_name(name))
-			append(&list,
-			       xasprintf("pool %s %s %s %llu, ", name,
-					 sonic_choice(&sw->db,
-						      sonic_find(&sw->db, "BUFFER_POOL", name),
-						      "type", "egress|ingress|both", 0)
-						 ? json_get_text(fields, "type")
-						 : "egress",
-					 strcasecmp(json_get_text(fields, "mode"), "static")
-						 ? "dynamic"
-						 : "static",
-					 sonic_bytes(&sw->db,
-						     sonic_find(&sw->db, "BUFFER_POOL", name),
-						     "size")));
-	append(&list, xstrdup(sonic_table(&sw->db, "CABLE_LENGTH") ? "cables, queues" : "queues"));
+			list_pool(&sw->db, sonic_find(&sw->db, "BUFFER_POOL", name), out);
+	fputs(sonic_table(&sw->db, "CABLE_LENGTH") ? "cables, queues" : "queues", out);
 	for (u32 i = 0; i < sw->port_count * PRIORITIES; i++) {
 		struct sonic_entry entry = sw->ports[i / PRIORITIES].queue_buffers[i % PRIORITIES];
 
 		if (entry.fields)
-			json_object_set_new(spans, strchr(entry.key, '|') + 1, json_true());
+			json_set_flag(spans, strchr(entry.key, '|') + 1, true);
 	}
 	json_object_foreach(spans, name, fields)
-		append(&list, xasprintf(" %s", name));
+		fprintf(out, " %s", name);
+	fclose(out);
 	return list;
 }
 
@@ -181,8 +174,8 @@ static u64 choose_size(struct sonic_switch *sw, u64 largest_bytes, u64 needed_by
 {
 	u64 size_bytes = max_u64(largest_bytes, needed_bytes);
 
-	if (sw->request->buffer_bytes)
-		return sw->request->buffer_bytes;
+	if (sw->config->request->buffer_bytes)
+		return sw->config->request->buffer_bytes;
 	note_assumed(sw->import,
 		     "a buffer of %s, %s; give the chip's with --buffer to have check judge "
 		     "whether it is overcommitted",
@@ -208,7 +201,7 @@ void sonic_read_pools(struct sonic_switch *sw)
 	settings->headroom_pool_bytes = sonic_bytes(&sw->db, sw->ingress_pool, "xoff");
 	pool_bytes = shared_bytes(sw, survey);
 	aside_bytes = sw->db.failed ? 0 : config_set_aside_bytes(sw->config, sw->device);
-	if (!survey.largest_bytes && !sw->request->buffer_bytes) {
+	if (!survey.largest_bytes && !sw->config->request->buffer_bytes) {
 		note_assumed(sw->import,
 			     "no pool has a size, so the buffer is 32MiB, doubled until "
 			     "half is shared; --buffer changes that");

@@ -185,7 +185,7 @@ static void read_cable(struct sonic_switch *sw, struct sonic_port *port, u64 nam
 
 	if (text && !strcmp(text, "None"))
 		text = NULL;
-	port->described->cable_m = named_m ? named_m : ASSUMED_CABLE_M;
+	port->described->cable_m = named_m ?: ASSUMED_CABLE_M;
 	if (!text && named_m)
 		note_assumed(
 			sw->import,
@@ -213,7 +213,7 @@ static void read_link(struct sonic_switch *sw, struct sonic_port *port)
 	if (sonic_choice(&sw->db, port->port, "pfc_asym", "off|on", 0))
 		note_not_modelled(sw->import, "PORT pfc_asym: a port obeys pauses only on its own "
 					      "lossless priorities");
-	if (port->described->speed_bps && sw->request->speed_bps)
+	if (port->described->speed_bps && sw->config->request->speed_bps)
 		note_assumed(sw->import, "--speed does not apply where PORT gives a speed");
 	if (!port->described->speed_bps)
 		port->described->speed_bps =

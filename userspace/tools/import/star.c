@@ -66,11 +66,9 @@ static void draft_switch(const struct device *device, const struct device_port *
 
 json_t *draft_star(const struct device *device, struct import *import)
 {
-	json_t *lab = json_pack("{ss s{ss si}}", "name", device->name, "topology", "kind", "star",
-				"hosts", device->port_count);
+	json_t *lab = json_pack("{ss s{ss si}}", "name", *device->name ? device->name : "switch",
+				"topology", "kind", "star", "hosts", device->port_count);
 
-	if (!*device->name)
-		json_set_text(lab, "name", "switch");
 	draft_mtu(device, import, lab);
 	draft_links(device, lab);
 	draft_switch(device, device->ports, device->port_count, lab);
@@ -158,21 +156,27 @@ void draft_nics(const struct device *device, struct import *import, json_t *lab)
 		USUAL_CNP_DSCP, cnp_priority);
 }
 
+/* As text, since a list would take a line for each. */
+static char *list_ports(const struct device *device)
+{
+	size_t bytes;
+	char *names;
+	FILE *out = xmemstream(&names, &bytes);
+
+	for (u32 i = 0; i < device->port_count; i++)
+		fprintf(out, "%s%s", i ? ", " : "", device->ports[i].name);
+	fclose(out);
+	return names;
+}
+
 static void draft_hosts(const struct device *device, const char *vendor, struct import *import,
 			json_t *lab)
 {
-	json_t *names = json_string(device->ports[0].name);
+	CLEANUP(freep) char *names = list_ports(device);
 
 	draft_nics(device, import, lab);
 	draft_incast(device, import, lab);
-	/* As text, since a list would take a line for each. */
-	for (u32 i = 1; i < device->port_count; i++) {
-		CLEANUP(freep)
-		char *longer = xasprintf("%s, %s", json_string_value(names), device->ports[i].name);
-
-		json_string_set_nocheck(names, longer);
-	}
-	draft_set(lab, "device_ports", json_pack("{so}", vendor, names));
+	json_set_text(json_child(lab, "device_ports"), vendor, names);
 	if (device->tables)
 		json_set_text(lab, "device_tables", device->tables);
 }

@@ -2,7 +2,6 @@
 #include "tools/trials/job.h"
 
 #include <rocelab/version.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"

@@ -6,7 +6,6 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/statistics.h"
-#include "base/table.h"
 #include "tools/trials/trial.h"
 #include "tools/tune/tune.h"
 

@@ -54,6 +54,14 @@ def test_a_kmax_beyond_the_buffer_is_warned_of(tmp_path, vendor, against):
         assert (f"WARNING: ecn.kmax {kmax} is beyond the whole buffer" in done.stderr) == warned
 
 
+@pytest.mark.parametrize("vendor", ["junos", "eos"])
+def test_a_lab_without_ecn_is_exported_whole(tmp_path, vendor):
+    lab = {"topology": {"kind": "star", "hosts": 3}, "switch": {"ecn": "off"}}
+    done = harness.rocelab("export", vendor, harness.write_lab(tmp_path, lab))
+    read_back = settings(text_of(vendor, done.stdout, tmp_path))[0]
+    assert read_back["pfc.priorities"] == [3] and 3 not in read_back["ecn.priorities"]
+
+
 def test_a_new_lossless_class_on_junos_can_be_undone(tmp_path):
     done = export("junos", imported("junos", OWN["junos"]), OWN["junos"], tmp_path,
                   "--set", "switch.pfc.priorities=[3,4]", "--set", "switch.dscp_map.40=4")

@@ -348,6 +348,18 @@ static void bind_scheduler(struct edit *edit, const struct profile_user *user, c
 		 junos_class(&edit->config, user->queue));
 }
 
+/* Left without ECN, its drop profile would drop. */
+static void stop_marking(struct edit *edit, const struct profile_user *user, const char *scheduler)
+{
+	const struct statement *entry = junos_entry(&edit->config, "schedulers", user->name);
+
+	edit_unset(edit, "%s explicit-congestion-notification", scheduler);
+	edit_unset(edit, "%s drop-profile-map", scheduler);
+	/* A scheduler that held only those two would go with them, though a map names it. */
+	if (entry && entry->count == 2 && !user->wanted->strict)
+		edit_add(edit, "%s priority low", scheduler);
+}
+
 static void write_scheduler(struct edit *edit, const struct profile_user *user)
 {
 	CLEANUP(freep) char *scheduler = xasprintf(JUNOS_COS " schedulers %s", user->name);
@@ -359,11 +371,8 @@ static void write_scheduler(struct edit *edit, const struct profile_user *user)
 		edit_set_number(edit, want->weight, "%s transmit-rate percent", scheduler);
 	if (want->ecn.enabled)
 		edit_add(edit, "%s explicit-congestion-notification", scheduler);
-	/* Left without ECN, its drop profile would drop. */
-	if (!want->ecn.enabled && have->ecn.enabled) {
-		edit_unset(edit, "%s explicit-congestion-notification", scheduler);
-		edit_unset(edit, "%s drop-profile-map", scheduler);
-	}
+	else if (have->ecn.enabled)
+		stop_marking(edit, user, scheduler);
 	if (!want->lossless && want->buffer.alpha > 0 && want->buffer.alpha != have->buffer.alpha)
 		edit_set_number(edit, JUNOS_ALPHA_1 + nearest_exponent(want->buffer.alpha, -7, 3),
 				"%s buffer-dynamic-threshold", scheduler);

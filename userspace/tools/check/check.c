@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/shell.h"
+#include "base/text.h"
 #include "model/step/step.h"
 #include "tools/check/review.h"
 
@@ -278,6 +279,6 @@ void check_print(const json_t *report, FILE *out)
 		fputc('\n', out);
 	}
 	fprintf(out, "%s: %llu error%s, %llu warning%s\n",
-		name_shown(json_get_text(report, "name")).text, errors, errors == 1 ? "" : "s",
-		warnings, warnings == 1 ? "" : "s");
+		name_shown(json_get_text(report, "name")).text, errors, plural(errors), warnings,
+		plural(warnings));
 }

@@ -142,11 +142,8 @@ static void collect_notes(json_t *owners, json_t *notes, const char *name)
 	const char *note;
 	json_t *unused;
 
-	json_object_foreach(notes, note, unused) {
-		if (!json_has(owners, note))
-			json_object_set_new(owners, note, json_array());
-		json_array_append_new(json_object_get(owners, note), json_string(name));
-	}
+	json_object_foreach(notes, note, unused)
+		json_array_append_new(json_list_at(owners, note), json_string(name));
 }
 
 static void pass_on_notes(json_t **notes, json_t *owners)

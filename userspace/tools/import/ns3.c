@@ -387,8 +387,7 @@ static int draft_link_down(const struct ns3_case *ns3, u64 epoch_ps, json_t *lab
 				      "needs one link between %u and %u, but the topology has %u",
 				      a, b, links);
 	draft_text(lab, "routing.delay", "0");
-	draft_set(lab, "events", json_array());
-	event = json_append_object(json_object_get(lab, "events"));
+	event = json_append_object(json_list_at(lab, "events"));
 	json_set_text(event, "at", spell_time(at_ps).text);
 	draft_text(event, "link", "%s/%s", node_name(ns3, a).text, node_name(ns3, b).text);
 	json_set_text(event, "state", "down");

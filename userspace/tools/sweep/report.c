@@ -6,7 +6,6 @@
 
 #include "base/csv.h"
 #include "base/embed.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/statistics.h"
@@ -270,7 +269,7 @@ void sweep_print_json(const json_t *summary, FILE *out)
 	fputc('\n', out);
 }
 
-static void print_page(const json_t *summary, FILE *out)
+void sweep_print_page(const json_t *summary, FILE *out)
 {
 	CLEANUP(freep) char *title = xasprintf("Sweep of %s", json_get_text(summary, "name"));
 	const char *const scripts[] = { sweep_script, NULL };
@@ -279,28 +278,4 @@ static void print_page(const json_t *summary, FILE *out)
 		&(struct page){
 			.title = title, .data = summary, .style = sweep_style, .scripts = scripts },
 		out);
-}
-
-int sweep_save_reports(const json_t *summary, const char *directory, struct error *err)
-{
-	static const struct {
-		const char *name;
-		void (*print)(const json_t *summary, FILE *out);
-	} reports[] = {
-		{ "sweep.json", sweep_print_json },
-		{ "sweep.csv", sweep_print_csv },
-		{ "sweep.html", print_page },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
-		CLEANUP(freep) char *path = xasprintf("%s/%s", directory, reports[i].name);
-		CLEANUP(file_abort) struct file_draft draft = { 0 };
-
-		if (file_begin(&draft, path, err))
-			return -1;
-		reports[i].print(summary, draft.stream);
-		if (file_commit(&draft, err))
-			return -1;
-	}
-	return 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A sweep's directory: plan.json, and a file in runs/ for each run that is over. */
+/* A sweep's directory: plan.json, a file in runs/ for each run that is over, and the reports. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -15,15 +15,32 @@
 
 #define MOST_COLLECTED_BYTES (1U << 30)
 
-static int save_json(const char *path, const json_t *json, struct error *err)
+static void print_line(const json_t *json, FILE *out)
+{
+	json_dumpf(json, out, JSON_COMPACT | JSON_DIGITS);
+	fputc('\n', out);
+}
+
+static int save(const char *path, void (*print)(const json_t *, FILE *), const json_t *json,
+		struct error *err)
 {
 	CLEANUP(file_abort) struct file_draft draft = { 0 };
 
 	if (file_begin(&draft, path, err))
 		return -1;
-	json_dumpf(json, draft.stream, JSON_COMPACT | JSON_DIGITS);
-	fputc('\n', draft.stream);
+	print(json, draft.stream);
 	return file_commit(&draft, err);
+}
+
+int sweep_save_reports(const json_t *summary, const char *directory, struct error *err)
+{
+	CLEANUP(freep) char *json = xasprintf("%s/sweep.json", directory);
+	CLEANUP(freep) char *csv = xasprintf("%s/sweep.csv", directory);
+	CLEANUP(freep) char *page = xasprintf("%s/sweep.html", directory);
+
+	if (save(json, sweep_print_json, summary, err) || save(csv, sweep_print_csv, summary, err))
+		return -1;
+	return save(page, sweep_print_page, summary, err);
 }
 
 static char *run_path(const struct sweep *sweep, u32 run)
@@ -50,7 +67,7 @@ int sweep_keep(struct sweep *sweep, u32 run, json_t *record, struct error *err)
 	if (!sweep->directory || json_has(record, "error"))
 		return 0;
 	path = run_path(sweep, run);
-	return save_json(path, record, err);
+	return save(path, print_line, record, err);
 }
 
 static void load_runs(struct sweep *sweep)
@@ -96,7 +113,7 @@ static int claim_directory(const struct sweep *sweep, const char *plan_path, str
 				      "%s has a %s that belongs to no sweep; choose another "
 				      "directory",
 				      sweep->directory, names[i]);
-	return save_json(plan_path, sweep->plan, err);
+	return save(plan_path, print_line, sweep->plan, err);
 }
 
 static int agree_on_plan(struct sweep *sweep, struct error *err)

@@ -45,6 +45,7 @@ json_t *sweep_job(const struct sweep *sweep, u32 run, struct error *err);
 int sweep_open(struct sweep *sweep, const char *directory, struct error *err);
 /* Keeps a record, and saves it unless trying again might give another. */
 int sweep_keep(struct sweep *sweep, u32 run, json_t *record, struct error *err);
+int sweep_save_reports(const json_t *summary, const char *directory, struct error *err);
 /* Takes the records among the lines of a file. */
 int sweep_collect(struct sweep *sweep, const char *path, struct error *err);
 
@@ -61,4 +62,4 @@ json_t *sweep_summarise(const struct sweep *sweep);
 void sweep_print_table(const json_t *summary, FILE *out);
 void sweep_print_csv(const json_t *summary, FILE *out);
 void sweep_print_json(const json_t *summary, FILE *out);
-int sweep_save_reports(const json_t *summary, const char *directory, struct error *err);
+void sweep_print_page(const json_t *summary, FILE *out);

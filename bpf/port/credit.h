@@ -8,9 +8,6 @@
 
 #include "port/queue.h"
 
-/* An update goes out each time that this part of the buffer has been freed. */
-#define CREDIT_UPDATES_PER_BUFFER 8
-
 INLINE u32 credit_blocks(u32 bytes)
 {
 	return (bytes + CREDIT_BLOCK_BYTES - 1) / CREDIT_BLOCK_BYTES;

@@ -42,6 +42,8 @@
 #define MAC_CONTROL_PFC 0x0101
 #define QUANTUM_BYTES 64
 #define CREDIT_BLOCK_BYTES 64
+/* Our choice: an update goes out each time that this part of the buffer has been freed. */
+#define CREDIT_UPDATES_PER_BUFFER 8
 
 #define IP_PROTOCOL_TCP 6
 #define IP_PROTOCOL_UDP 17

@@ -167,6 +167,39 @@ def test_a_stalled_lane_holds_only_the_levels_that_map_to_it():
     assert apart["totals"]["drops"] == together["totals"]["drops"] == 0
 
 
+@pytest.mark.parametrize("settings", [
+    ("link.cable=1km",), ("link.cable=100m", "mtu=256", "switch.latency=500ns"),
+    ("link.cable=50m",), ("link.cable=1km", "fabric=ethernet")])
+def test_the_credit_that_check_asks_for_fills_the_link_and_is_not_lavish(tmp_path, settings):
+    lab = {**PAIR, "switch": {"credits": {"buffer": "17KiB"}},
+           "traffic": [{"from": "h1..h2", "to": "h1..h2", "size": "3MB"}]}
+    changes = [word for setting in settings for word in ("--set", setting)]
+    report = json.loads(harness.rocelab("check", harness.write_lab(tmp_path, lab), "--json",
+                                        *changes, status=None).stdout)
+    (remedy,), = [finding["remedy"] for finding in report["findings"]
+                  if finding["rule"] == "credits-below-round-trip"]
+    kib = int(re.fullmatch(r"switch.credits.buffer=(\d+)KiB", remedy)[1])
+    ample, asked, less = (harness.run(lab, *settings, f"switch.credits.buffer={size}KiB")
+                          for size in (8 * kib, kib, 2 * kib // 3))
+    assert longest_ns(asked) == pytest.approx(longest_ns(ample), rel=0.005)
+    assert longest_ns(less) > 1.1 * longest_ns(ample)
+
+
+def test_the_credit_that_a_finding_advises_is_near_the_cables_round_trip():
+    result = harness.run(CLOS, "link={speed: EDR, cable: 1km}", "switch.credits.buffer=32KiB")
+    (kib,) = re.findall(r"switch.credits.buffer=(\d+)KiB", result["findings"][-1]["text"])
+    assert 1 < int(kib) * 1024 / (100e9 / 8 * 10e-6) < 1.5
+
+
+@pytest.mark.parametrize("setting", ["gpu=b200", "topology.scale_up.delay=1us"])
+def test_credits_do_not_slow_the_links_inside_a_server(setting):
+    lab = {**PAIR, "topology": {"kind": "rail", "servers": 2, "gpus_per_server": 2, "spines": 1},
+           "traffic": [{"from": "h1", "to": "h2", "size": "5MB"}]}
+    own, ethernet = (harness.run(lab, setting, f"fabric={fabric}")
+                     for fabric in ("infiniband", "ethernet"))
+    assert longest_ns(own) == pytest.approx(longest_ns(ethernet), rel=0.015)
+
+
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_a_ring_deadlocks_under_minhop_and_not_under_updn(manager):
     chosen = f"infiniband.subnet_manager={manager}"

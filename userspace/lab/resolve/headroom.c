@@ -103,3 +103,35 @@ u64 pause_least_quanta(const struct lab *lab, u32 port)
 
 	return scale_up(late_bytes, 2, QUANTUM_BYTES);
 }
+
+/*
+ * A credit is away for the round trip and three frames: its own, on this link and on the next, and
+ * the one that its update waits behind. A part of the buffer is also free, but not yet advertised.
+ */
+u64 credit_least_bytes(const struct lab *lab, u32 port)
+{
+	const struct lab_link *link = lab_port_link(lab, port);
+	u32 node = lab->ports[port].node;
+	u64 wire_bytes = lab->mtu_bytes + lab_wire_overhead_bytes(lab);
+	u64 away_ps = 2 * (link->delay_ps + link->jitter_ps) +
+		      (lab_is_host(lab, node) ? 0 : lab->nodes[node].sw.latency_ps);
+	u64 frames = 3 + scale_up(away_ps, link->speed_bps, 8 * PS_PER_S) / wire_bytes;
+
+	return whole_cells(scale_up(frames * whole_cells(wire_bytes, CREDIT_BLOCK_BYTES),
+				    CREDIT_UPDATES_PER_BUFFER, CREDIT_UPDATES_PER_BUFFER - 1),
+			   1024);
+}
+
+u64 credit_least_bytes_of_all(const struct lab *lab)
+{
+	u64 bytes = 0;
+
+	for (u32 port = 0; port < lab->port_count; port++) {
+		u32 node = lab->ports[port].node;
+
+		if (!lab_is_host(lab, node) && lab->nodes[node].tier != TIER_SCALE_UP &&
+		    lab->ports[port].settings.credit_bytes)
+			bytes = max_u64(bytes, credit_least_bytes(lab, port));
+	}
+	return bytes;
+}

@@ -31,6 +31,11 @@ u64 pause_response_ps(u64 speed_bps);
 /* With fewer, a pause from `port` can run out before it is renewed, and no headroom is enough. */
 u64 pause_least_quanta(const struct lab *lab, u32 port);
 
+/* The credit buffer, in whole KiB, with which full packets keep the link into `port` busy. */
+u64 credit_least_bytes(const struct lab *lab, u32 port);
+/* Both ends of a link have the same buffer, so the neediest link outside the servers decides. */
+u64 credit_least_bytes_of_all(const struct lab *lab);
+
 static inline u64 whole_cells(u64 bytes, u32 cell_bytes)
 {
 	return (bytes + cell_bytes - 1) / cell_bytes * cell_bytes;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "lab/resolve/headroom.h"
 #include "lab/topology/select.h"
 
 /* Port 0 is the switch's own, and 255 means none. */
@@ -28,6 +29,22 @@ void infiniband_start_switch(const struct builder *builder, struct switch_spec *
 	}
 	for (u32 lane = 0; lane < PRIORITIES; lane++)
 		spec->port.priorities[lane].schedule.strict.at = builder->spec.fabric.at;
+}
+
+void infiniband_fit_scale_up(const struct builder *builder, u32 node, struct switch_spec *spec)
+{
+	const struct lab *lab = builder->lab;
+	const struct lab_node *sw = &lab->nodes[node];
+	u64 *bytes = &spec->credits.buffer.n;
+
+	if (!lab->is_infiniband || sw->tier != TIER_SCALE_UP)
+		return;
+	if (builder->running) {
+		*bytes = builder->running->ports[sw->first_port].settings.credit_bytes;
+		return;
+	}
+	for (u32 port = sw->first_port; port < sw->first_port + sw->port_count; port++)
+		*bytes = max_u64(*bytes, credit_least_bytes(lab, port));
 }
 
 void infiniband_start_nic(const struct lab *lab, struct nic_spec *spec)

@@ -7,6 +7,8 @@
 /* Both put InfiniBand's defaults beneath what the lab says, and do nothing on Ethernet. */
 void infiniband_start_switch(const struct builder *builder, struct switch_spec *spec);
 void infiniband_start_nic(const struct lab *lab, struct nic_spec *spec);
+/* Scale-up links are no part of the subnet, so the credits that they share must not slow them. */
+void infiniband_fit_scale_up(const struct builder *builder, u32 node, struct switch_spec *spec);
 
 /* Refuses the other fabric's keys, before anything finds fault with their values. */
 int check_fabric_keys(struct builder *builder);

@@ -182,6 +182,7 @@ int build_switches(struct builder *builder)
 	for (u32 i = lab->host_count; i < lab->node_count; i++) {
 		struct switch_spec spec = lab->nodes[i].tier == TIER_SCALE_UP ? scale_up : network;
 
+		infiniband_fit_scale_up(builder, i, &spec);
 		for (const struct doc_node *map; (map = overrides_next(&switches, i));)
 			if (keys_read(&builder->reader, switch_keys, map, &spec, switches.path))
 				return -1;

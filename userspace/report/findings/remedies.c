@@ -392,8 +392,10 @@ void remedy_window(struct advice *advice)
 void remedy_credits(struct advice *advice)
 {
 	const struct lab *lab = advice->inquiry->lab;
+	/* Small packets waste part of each block, and can starve where full ones would not. */
+	u64 bytes = max_u64(credit_least_bytes_of_all(lab),
+			    2 * lab->ports[advice->finding->place.port].settings.credit_bytes);
 
-	advice_set(advice, "switch.credits.buffer=%lluKiB",
-		   (u64)(2 * pipe_bytes(advice) + 4 * lab->max_frame_bytes) / 1024 + 1);
+	advice_set(advice, "switch.credits.buffer=%lluKiB", bytes / 1024);
 	because(advice, pace_figure(advice), "the credits then last for the round trip");
 }

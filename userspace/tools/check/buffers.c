@@ -21,6 +21,11 @@ static const struct rule pause_lapses = { "pause-too-short", SEVERITY_WARNING, P
 					  "Pauses are too short to hold",
 					  "The sender starts again between them, so lossless "
 					  "frames are dropped whatever the headroom." };
+static const struct rule credits_short = {
+	"credits-below-round-trip", SEVERITY_WARNING, PLACE_PORT,
+	"Credits are too few for the cable",
+	"The sender waits for them with no congestion ahead, so one class cannot fill the link."
+};
 static const struct rule pool_short = {
 	"headroom-pool", SEVERITY_ERROR, PLACE_NODE, "The shared headroom is too small",
 	"When these ports pause together it runs out, and lossless frames are dropped."
@@ -235,6 +240,30 @@ void review_buffers(struct review *review)
 
 		review_headroom_pool(review, node, &sum);
 		review_commitments(review, node, &sum);
+	}
+}
+
+void review_credits(struct review *review)
+{
+	const struct lab *lab = review->now;
+	u64 enough_bytes = credit_least_bytes_of_all(lab);
+
+	for (u32 port = first_switch_port(lab); port < lab->port_count; port++) {
+		const struct lab_link *link = lab_port_link(lab, port);
+		u64 bytes = lab->ports[port].settings.credit_bytes;
+		u64 least_bytes = credit_least_bytes(lab, port);
+
+		if (!bytes || bytes >= least_bytes ||
+		    !review_is_news(review, &credits_short, port, NO_PRIORITY))
+			continue;
+		finding_fix(
+			review_note(review, &credits_short, port, NO_PRIORITY,
+				    "%s over %s each way takes up to %llu KiB, and credits.buffer "
+				    "is %s.",
+				    format_rate(link->speed_bps).text,
+				    format_time(link->delay_ps).text, least_bytes / KIB,
+				    spell_bytes(bytes).text),
+			FIX_LAB, 0, "switch.credits.buffer=%lluKiB", enough_bytes / KIB);
 	}
 }
 

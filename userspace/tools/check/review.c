@@ -172,6 +172,7 @@ static int review_moment(struct review *review, const struct lab_event *event, b
 	before = review->finding_count;
 	review_pauses(review);
 	if (chart) {
+		review_credits(review);
 		review_reordering(review);
 		review_timeouts(review);
 		review_curves(review);

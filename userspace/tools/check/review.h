@@ -122,6 +122,7 @@ void review_peers(struct review *review);
 /* These look at review->now. */
 void review_cycles(struct review *review, struct chart *chart);
 void review_pauses(struct review *review);
+void review_credits(struct review *review);
 void review_reordering(struct review *review);
 void review_timeouts(struct review *review);
 void review_curves(struct review *review);

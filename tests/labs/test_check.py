@@ -393,6 +393,7 @@ def test_a_curve_far_too_high_keeps_small_messages_waiting(check, heed):
 def test_the_bundled_labs_and_presets_draw_none_of_those_warnings(check):
     names = [line.split()[0] for line in rocelab("labs").stdout.splitlines()
              if line.startswith("  ")]
+    names.remove("step")  # its curve is too low on purpose, for tune to mend
     reports = [json.loads(rocelab("check", name, "--json", status=None).stdout) for name in names]
     reports += [check(INCAST, f"switch.preset={preset}", f"link.speed={gbps}Gbps")
                 for preset in ("trident3", "tomahawk3", "spectrum4", "cumulus-roce")

@@ -452,3 +452,13 @@ struct phrase spell_share(double share)
 {
 	return spell_shortest(share, 100, "%", parse_share);
 }
+
+struct phrase format_bits(u8 bits)
+{
+	struct phrase list = { "none" };
+
+	for (int bit = 0, used = 0; bits >> bit; bit++)
+		if (bits & BIT(bit))
+			used += sprintf(list.text + used, "%s%d", used ? "," : "", bit);
+	return list;
+}

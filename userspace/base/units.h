@@ -30,6 +30,8 @@ struct phrase {
 struct phrase format_bytes(u64 bytes);
 struct phrase format_rate(u64 bps);
 struct phrase format_time(u64 ps);
+/* The numbers of the bits that are set: "3,4", or "none". */
+struct phrase format_bits(u8 bits);
 
 /* Exact, as a lab file spells them: "32MiB", "100Gbps", "1500ns". */
 struct phrase spell_bytes(u64 bytes);

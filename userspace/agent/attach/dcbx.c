@@ -44,17 +44,6 @@ void dcbx_of_port(const struct port_settings *port, struct dcbx *dcbx)
 			(struct application){ port->dscp_to_priority[dscp], SELECT_DSCP, dscp };
 }
 
-static struct phrase priorities_text(u8 bits)
-{
-	struct phrase list = { "none" };
-
-	for (int i = 0, used = 0; i < PRIORITIES; i++)
-		if (bits & BIT(i))
-			used += snprintf(list.text + used, sizeof(list.text) - used, "%s%d",
-					 used ? "," : "", i);
-	return list;
-}
-
 /* How a priority is served, which is what matters, however the classes are numbered. */
 static struct phrase service_text(const struct ets *ets, u32 priority)
 {
@@ -93,8 +82,8 @@ static void compare_ets(const struct ets *ours, const struct ets *theirs, json_t
 	json_array_append_new(
 		list,
 		json_sprintf("ETS differs for priorities %s: %u is %s there and %s here",
-			     priorities_text(differing).text, first,
-			     service_text(theirs, first).text, service_text(ours, first).text));
+			     format_bits(differing).text, first, service_text(theirs, first).text,
+			     service_text(ours, first).text));
 }
 
 static void compare_application(const struct dcbx *ours, const struct application *theirs,
@@ -119,10 +108,9 @@ json_t *dcbx_differences(const struct dcbx *ours, const struct dcbx *theirs)
 	json_t *list = json_array();
 
 	if (theirs->has_pfc && theirs->pfc_priorities != ours->pfc_priorities)
-		json_array_append_new(list,
-				      json_sprintf("PFC is on for %s there and %s here",
-						   priorities_text(theirs->pfc_priorities).text,
-						   priorities_text(ours->pfc_priorities).text));
+		json_array_append_new(list, json_sprintf("PFC is on for %s there and %s here",
+							 format_bits(theirs->pfc_priorities).text,
+							 format_bits(ours->pfc_priorities).text));
 	if (theirs->has_ets)
 		compare_ets(&ours->ets, &theirs->ets, list);
 	for (u32 i = 0; i < theirs->application_count; i++)

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "agent/serve/daemon.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A running InfiniBand lab's links and tables, from which `exec` makes a copy in ibsim. */
-#include "agent/serve/server.h"
+#include "agent/control/control.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "linux/infiniband/files.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "linux/controller/link.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "linux/hosts/channel.h"
 #include "linux/hosts/initramfs.h"
-#include "linux/hosts/interface.h"
 #include "linux/system/netdev.h"
 
 #define BOOT_TIMEOUT_MS 300000
@@ -78,7 +77,7 @@ static char *monitor_file(const char *name)
 }
 
 PRINTF_LIKE(3)
-static void option(struct name_list *words, const char *name, const char *format, ...)
+static void add_option(struct name_list *words, const char *name, const char *format, ...)
 {
 	char value[8192];
 	va_list args;
@@ -100,28 +99,30 @@ static struct name_list qemu_words(const struct guest_spec *spec, int initramfs,
 		     WORDS(QEMU_PROGRAM, "-nodefaults", "-no-user-config", "-no-reboot");
 	     *word; word++)
 		*ARRAY_APPEND(words.names, words.count) = xstrdup(*word);
-	option(&words, "-machine", MACHINE);
-	option(&words, "-accel", accelerated ? "kvm" : "tcg,tb-size=256");
-	option(&words, "-cpu", accelerated ? "host" : EMULATED_CPU);
-	option(&words, "-smp", "%u", spec->cores);
-	option(&words, "-m", "%u", spec->memory_mib);
-	option(&words, "-display", "none");
-	option(&words, "-serial", "stdio");
-	option(&words, "-kernel", "%s/vmlinuz", spec->kernel_directory);
-	option(&words, "-initrd", "/proc/self/fd/%d", initramfs);
-	option(&words, "-append", KERNEL_OPTIONS);
-	option(&words, "-virtfs", "local,path=/,mount_tag=root," SHARE_OPTIONS);
-	option(&words, "-virtfs", "local,path=/usr,mount_tag=usr,readonly=on," SHARE_OPTIONS);
+	add_option(&words, "-machine", MACHINE);
+	add_option(&words, "-accel", accelerated ? "kvm" : "tcg,tb-size=256");
+	add_option(&words, "-cpu", accelerated ? "host" : EMULATED_CPU);
+	add_option(&words, "-smp", "%u", spec->cores);
+	add_option(&words, "-m", "%u", spec->memory_mib);
+	add_option(&words, "-display", "none");
+	add_option(&words, "-serial", "stdio");
+	add_option(&words, "-kernel", "%s/vmlinuz", spec->kernel_directory);
+	add_option(&words, "-initrd", "/proc/self/fd/%d", initramfs);
+	add_option(&words, "-append", KERNEL_OPTIONS);
+	add_option(&words, "-virtfs", "local,path=/,mount_tag=root," SHARE_OPTIONS);
+	add_option(&words, "-virtfs", "local,path=/usr,mount_tag=usr,readonly=on," SHARE_OPTIONS);
 	/* The guest numbers its interfaces in this order. */
 	if (spec->tap) {
-		option(&words, "-netdev", "tap,id=fabric,fd=%d", spec->tap);
-		option(&words, "-device",
-		       "virtio-net-pci,netdev=fabric,romfile=,rx_queue_size=1024");
-		option(&words, "-chardev", "socket,id=monitor,fd=%d,server=on,wait=off", monitor);
-		option(&words, "-mon", "chardev=monitor,mode=control");
+		add_option(&words, "-netdev", "tap,id=fabric,fd=%d", spec->tap);
+		add_option(&words, "-device",
+			   "virtio-net-pci,netdev=fabric,romfile=,rx_queue_size=1024");
+		add_option(&words, "-chardev", "socket,id=monitor,fd=%d,server=on,wait=off",
+			   monitor);
+		add_option(&words, "-mon", "chardev=monitor,mode=control");
 	}
-	option(&words, "-netdev", "tap,id=channel,fd=%d", channel_tap);
-	option(&words, "-device", "virtio-net-pci,netdev=channel,romfile=,mac=" CHANNEL_GUEST_MAC);
+	add_option(&words, "-netdev", "tap,id=channel,fd=%d", channel_tap);
+	add_option(&words, "-device",
+		   "virtio-net-pci,netdev=channel,romfile=,mac=" CHANNEL_GUEST_MAC);
 	*ARRAY_APPEND(words.names, words.count) = NULL;
 	return words;
 }

@@ -21,7 +21,7 @@
 #define RDMA_TIMEOUT_MS 60000
 #define NODES "/dev/infiniband"
 
-static int rdma(const char *namespace_name, const char *const *argv, struct error *err)
+static int run_tool(const char *namespace_name, const char *const *argv, struct error *err)
 {
 	return process_run(&(struct process_spec){ .argv = argv, .namespace_name = namespace_name },
 			   NULL, RDMA_TIMEOUT_MS, NULL, err);
@@ -32,9 +32,11 @@ int rxe_add(const char *namespace_name, const char *device, const char *interfac
 {
 	/* Only udev's rules load these. They may be built in, so failing is no fault. */
 	if (namespace_name)
-		rdma(NULL, WORDS("modprobe", "-a", "ib_uverbs", "rdma_ucm"), &(struct error){ 0 });
-	return rdma(namespace_name,
-		    WORDS("rdma", "link", "add", device, "type", "rxe", "netdev", interface), err);
+		run_tool(NULL, WORDS("modprobe", "-a", "ib_uverbs", "rdma_ucm"),
+			 &(struct error){ 0 });
+	return run_tool(namespace_name,
+			WORDS("rdma", "link", "add", device, "type", "rxe", "netdev", interface),
+			err);
 }
 
 /* Gives a mount that has no place in any tree, and so goes with its descriptor. */
@@ -101,9 +103,9 @@ int rxe_probe_namespaces(struct error *err)
 		return fail(err, "this kernel cannot make an rdma_rxe device");
 	if (!roce_port_is_taken())
 		result = fail(err, "this kernel's rdma_rxe works in the initial namespace only");
-	else if (rdma(NULL, WORDS("rdma", "dev", "show", device), err))
+	else if (run_tool(NULL, WORDS("rdma", "dev", "show", device), err))
 		result = fail(err, "RDMA devices are exclusive to one namespace ('rdma system')");
-	rdma(NULL, WORDS("rdma", "link", "delete", device), &(struct error){ 0 });
+	run_tool(NULL, WORDS("rdma", "link", "delete", device), &(struct error){ 0 });
 	return result;
 }
 

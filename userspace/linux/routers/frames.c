@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Between a port and its tap. */
 #include <errno.h>
-#include <netinet/icmp6.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/udp.h>

@@ -12,7 +12,6 @@
 #include "linux/routers/router.h"
 #include "linux/system/netdev.h"
 #include "linux/system/process.h"
-#include "linux/system/runtime.h"
 #include "model/fabric/attachments.h"
 
 /* Above any that a user or a daemon would give. */

@@ -12,7 +12,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "linux/system/process.h"
 
 #define AGENT_GRACE_MS 10000
 #define GRACE_MS 2000

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "linux/system/saved_interface.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>

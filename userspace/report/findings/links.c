@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compare.h"
 #include "base/memory.h"
 
 #define TIERS (TIER_SCALE_UP + 1)
@@ -15,13 +16,6 @@ static u32 tier_pair(const struct lab *lab, const struct lab_link *link)
 	enum tier b = lab->nodes[lab->ports[link->ports[1]].node].tier;
 
 	return min_u64(a, b) * TIERS + max_u64(a, b);
-}
-
-static int slowest_first(const void *left, const void *right)
-{
-	u64 a = *(const u64 *)left, b = *(const u64 *)right;
-
-	return (a > b) - (a < b);
 }
 
 /* The median, and the faster of two. */
@@ -35,7 +29,7 @@ static u64 usual_speed_bps(const struct lab *lab, u32 pair)
 			*ARRAY_APPEND(speeds, count) = lab->links[i].speed_bps;
 	if (!count)
 		return 0;
-	qsort(speeds, count, sizeof(*speeds), slowest_first);
+	qsort(speeds, count, sizeof(*speeds), compare_u64);
 	return speeds[count / 2];
 }
 

@@ -200,17 +200,6 @@ void remedy_quanta(struct advice *advice)
 	because(advice, "totals.drops", "each pause then lasts until the next one comes");
 }
 
-static struct phrase spell_priorities(u32 priorities)
-{
-	struct phrase list = { "" };
-	char *end = list.text;
-
-	for (u32 priority = 0; priority < PRIORITIES; priority++)
-		if (priorities & BIT(priority))
-			end += sprintf(end, "%s%u", end == list.text ? "" : ",", priority);
-	return list;
-}
-
 static u32 lossless_at(const struct advice *advice)
 {
 	return port_lossless_priorities(
@@ -219,7 +208,7 @@ static u32 lossless_at(const struct advice *advice)
 
 void remedy_obeying(struct advice *advice)
 {
-	advice_set(advice, "nic.pfc.priorities=[%s]", spell_priorities(lossless_at(advice)).text);
+	advice_set(advice, "nic.pfc.priorities=[%s]", format_bits(lossless_at(advice)).text);
 	because(advice, "totals.drops",
 		"a class is lossless only if its senders stop when they are asked to");
 }
@@ -235,7 +224,7 @@ void remedy_lossy_drops(struct advice *advice)
 		return;
 	if (total(advice, "roce_in_lossy_class") && field(advice, "resent_packets")) {
 		advice_set(advice, "switch.pfc.priorities=[%s]",
-			   spell_priorities(lossless_at(advice) | BIT(at.priority)).text);
+			   format_bits(lossless_at(advice) | BIT(at.priority)).text);
 		because(advice, "totals.drops",
 			lossless_at(advice)
 				? "the drops were in a class that PFC does not protect; or give "

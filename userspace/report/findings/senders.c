@@ -168,6 +168,14 @@ void explain_slow_recovery(struct inquiry *inquiry)
 	finding_offers(inquiry, remedy_recovery);
 }
 
+/* What a limit cost over all senders, if that is worth a finding; or else 0. */
+static double notable_ps(const struct inquiry *inquiry, enum cost_kind limit, struct place *worst)
+{
+	double ps = inquiry_total_cost(inquiry, limit, worst).ps;
+
+	return is_notable(inquiry, ps) ? ps : 0;
+}
+
 static json_t *limit_at(struct inquiry *inquiry, const char *cause, struct place place)
 {
 	json_t *finding = finding_at(inquiry, "sender_limit", place);
@@ -179,31 +187,31 @@ static json_t *limit_at(struct inquiry *inquiry, const char *cause, struct place
 static void explain_window(struct inquiry *inquiry)
 {
 	struct place place;
-	struct cost cost = inquiry_total_cost(inquiry, COST_WINDOW, &place);
+	double cost_ps = notable_ps(inquiry, COST_WINDOW, &place);
 	u32 packets;
 
-	if (!is_notable(inquiry, cost.ps))
+	if (!cost_ps)
 		return;
 	packets = nic_of(inquiry, place.port)->window_packets ?: REORDER_PACKETS;
 	finding_say(limit_at(inquiry, "window", place),
 		    "%s may have %u packet%s in flight on a QP, too few to fill a round trip.",
 		    inquiry_node_name(inquiry, place.port), packets, plural(packets));
-	finding_costs(inquiry, cost.ps, 0);
+	finding_costs(inquiry, cost_ps, 0);
 	finding_offers(inquiry, remedy_window);
 }
 
 static void explain_credits(struct inquiry *inquiry)
 {
 	struct place place;
-	struct cost cost = inquiry_total_cost(inquiry, COST_CREDITS, &place);
+	double cost_ps = notable_ps(inquiry, COST_CREDITS, &place);
 
-	if (!is_notable(inquiry, cost.ps) || json_has(inquiry->result, "deadlock"))
+	if (!cost_ps || json_has(inquiry->result, "deadlock"))
 		return;
 	finding_say(limit_at(inquiry, "credits", place),
 		    "%s ran out of credit with no congestion ahead: the buffer at the other end is "
 		    "too small to fill the link's round trip.",
 		    inquiry_port_name(inquiry, place.port));
-	finding_costs(inquiry, cost.ps, 0);
+	finding_costs(inquiry, cost_ps, 0);
 	finding_offers(inquiry, remedy_credits);
 }
 
@@ -212,10 +220,10 @@ static void explain_rate(struct inquiry *inquiry)
 {
 	const struct lab *lab = inquiry->agent->first_lab;
 	struct place place;
-	struct cost cost = inquiry_total_cost(inquiry, COST_RATE, &place);
+	double cost_ps = notable_ps(inquiry, COST_RATE, &place);
 	bool sized = false;
 
-	if (!is_notable(inquiry, cost.ps))
+	if (!cost_ps)
 		return;
 	for (u32 i = 0; i < lab->workload_count; i++)
 		sized |= lab->workloads[i].rate_bps &&
@@ -225,32 +233,32 @@ static void explain_rate(struct inquiry *inquiry)
 	finding_say(limit_at(inquiry, "rate", place),
 		    "%s sent below the speed of its path, because `rate` sets a ceiling.",
 		    inquiry_node_name(inquiry, place.port));
-	finding_costs(inquiry, cost.ps, 0);
+	finding_costs(inquiry, cost_ps, 0);
 }
 
 static void explain_host(struct inquiry *inquiry)
 {
 	struct place place;
-	struct cost cost = inquiry_total_cost(inquiry, COST_BUS, &place);
+	double cost_ps = notable_ps(inquiry, COST_BUS, &place);
 
-	if (is_notable(inquiry, cost.ps)) {
+	if (cost_ps) {
 		finding_say(limit_at(inquiry, "pcie", place),
 			    "%s could not fill its link: its bus carries %s (`nic.pcie`).",
 			    inquiry_node_name(inquiry, place.port),
 			    format_rate(nic_of(inquiry, place.port)->pcie_bps).text);
-		finding_costs(inquiry, cost.ps, 0);
+		finding_costs(inquiry, cost_ps, 0);
 	}
-	cost = inquiry_total_cost(inquiry, COST_MESSAGE_RATE, &place);
-	if (is_notable(inquiry, cost.ps)) {
+	cost_ps = notable_ps(inquiry, COST_MESSAGE_RATE, &place);
+	if (cost_ps) {
 		finding_say(limit_at(inquiry, "message_rate", place),
 			    "%s could not fill its link with messages this small: its NIC sends "
 			    "at most %llu a second (`nic.message_rate`).",
 			    inquiry_node_name(inquiry, place.port),
 			    nic_of(inquiry, place.port)->messages_per_s);
-		finding_costs(inquiry, cost.ps, 0);
+		finding_costs(inquiry, cost_ps, 0);
 	}
-	cost = inquiry_total_cost(inquiry, COST_HOST_TIME, &place);
-	if (is_notable(inquiry, cost.ps)) {
+	cost_ps = notable_ps(inquiry, COST_HOST_TIME, &place);
+	if (cost_ps) {
 		const struct nic_settings *nic = nic_of(inquiry, place.port);
 
 		finding_say(
@@ -261,7 +269,7 @@ static void explain_host(struct inquiry *inquiry)
 			inquiry_node_name(inquiry, place.port),
 			format_time(nic->post_ps + nic->fetch_ps).text,
 			format_time(nic->completion_ps).text);
-		finding_costs(inquiry, cost.ps, 0);
+		finding_costs(inquiry, cost_ps, 0);
 	}
 }
 

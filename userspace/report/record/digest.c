@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/compare.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "report/record/recording.h"
@@ -31,20 +32,13 @@ static int digest_flow(void *context, json_t *flow)
 	return 0;
 }
 
-static int ascending(const void *left, const void *right)
-{
-	u64 a = *(const u64 *)left, b = *(const u64 *)right;
-
-	return (a > b) - (a < b);
-}
-
 /* Points of [time, flows finished by then]. They thin out in the middle, and keep the tail. */
 static json_t *completion_curve(struct flow_digest *digest)
 {
 	json_t *curve = json_array();
 
 	if (digest->finished)
-		qsort(digest->fcts_ns, digest->finished, sizeof(*digest->fcts_ns), ascending);
+		qsort(digest->fcts_ns, digest->finished, sizeof(*digest->fcts_ns), compare_u64);
 	for (size_t rank = 1; rank <= digest->finished;) {
 		u64 step = min_u64(digest->finished / CURVE_POINTS, (digest->finished - rank) / 4);
 

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "model/fabric/read.h"
 #include "report/record/senders.h"
+#include "report/results/counters.h"
 
 /* A larger fabric has only the priorities read that are lossless or that flows use. */
 #define MOST_PORTS_READ_WHOLE 512
@@ -171,13 +172,6 @@ static double sample_pauses(struct sampler *sampler, const struct dp_tables *tab
 	return paused_ps;
 }
 
-static bool is_uplink(const struct lab *lab, u32 port)
-{
-	enum tier tier = lab->nodes[lab->ports[port].node].tier;
-
-	return tier != TIER_HOST && lab->nodes[lab_peer_node(lab, port)].tier > tier;
-}
-
 static void sample_port(struct sampler *sampler, const struct dp_tables *tables,
 			const struct lab *lab, u32 index, u64 length_ps)
 {
@@ -198,7 +192,7 @@ static void sample_port(struct sampler *sampler, const struct dp_tables *tables,
 		paused_ps = fmax(paused_ps, sample_pauses(sampler, tables, key));
 	}
 	/* An idle uplink is as telling as a busy one, so it scores above nothing too. */
-	if (is_uplink(lab, index))
+	if (port_is_uplink(lab, index))
 		series_offer(&sampler->sets[SERIES_UPLINKS], index, (double)port->busy_ps + 1,
 			     (double[]){ busy_ps / PS_PER_NS });
 	activity->busy = fmin(busy_ps / (double)length_ps, 1);

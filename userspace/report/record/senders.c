@@ -6,8 +6,8 @@
 
 #include "base/memory.h"
 #include "model/engine/limiter.h"
-#include "report/findings/path.h"
 #include "model/fabric/read.h"
+#include "report/findings/path.h"
 
 const struct column sender_columns[] = {
 	{ "sent_bps", MERGE_MEAN },

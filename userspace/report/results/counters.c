@@ -194,7 +194,7 @@ json_t *counters_port(const struct counter_source *source, u32 index)
 	json_set_text(entry, "node", node->name);
 	json_set_text(entry, "peer", lab->ports[lab->ports[index].peer].name);
 	json_set_text(entry, "peer_node", peer->name);
-	json_set_flag(entry, "uplink", node->tier != TIER_HOST && peer->tier > node->tier);
+	json_set_flag(entry, "uplink", port_is_uplink(lab, index));
 	json_set_flag(entry, "up", port->up);
 	json_set_count(entry, "speed_bps", port->speed_bps);
 	json_set_real(entry, "utilisation", span_ps ? (double)port->busy_ps / (double)span_ps : 0);

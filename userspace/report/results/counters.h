@@ -13,6 +13,13 @@ struct counter_source {
 	u64 span_ps; /* what shares and means are taken over, unless a port was busy for longer */
 };
 
+static inline bool port_is_uplink(const struct lab *lab, u32 port)
+{
+	enum tier tier = lab->nodes[lab->ports[port].node].tier;
+
+	return tier != TIER_HOST && lab->nodes[lab_peer_node(lab, port)].tier > tier;
+}
+
 json_t *counters_totals(const struct counter_source *source);
 /* One entry for each port and reason, and for each priority where that is known. */
 json_t *counters_drops(const struct counter_source *source);

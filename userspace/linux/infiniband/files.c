@@ -79,7 +79,7 @@ char *subnet_topology_text(const struct lab *lab)
 {
 	char *text;
 	size_t bytes;
-	FILE *out = open_memstream(&text, &bytes);
+	FILE *out = xmemstream(&text, &bytes);
 
 	for (u32 node = 0; node < lab->node_count; node++)
 		if (has_lid(lab, node))
@@ -93,7 +93,7 @@ char *subnet_roots_text(const struct lab *lab)
 	CLEANUP(freep) u32 *ranks = subnet_ranks(lab);
 	char *text;
 	size_t bytes;
-	FILE *out = open_memstream(&text, &bytes);
+	FILE *out = xmemstream(&text, &bytes);
 
 	for (u32 node = 0; node < lab->node_count; node++)
 		if (subnet_has_switch(lab, node) && !ranks[node])
@@ -119,7 +119,7 @@ char *subnet_tables_text(const struct lab *lab, const struct routing *routing)
 {
 	char *text;
 	size_t bytes;
-	FILE *out = open_memstream(&text, &bytes);
+	FILE *out = xmemstream(&text, &bytes);
 
 	for (u32 node = 0; node < lab->node_count; node++)
 		if (subnet_has_switch(lab, node))

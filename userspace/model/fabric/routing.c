@@ -89,14 +89,6 @@ static struct dp_route route_through(struct router *router, u32 node, const u32 
 	return routing_over(router->routing, lab, &router->known[node], hops, count);
 }
 
-/* The switch at the far end of a port, if the link is up. Traffic never passes through a host. */
-static u32 next_switch(const struct lab *lab, u32 port)
-{
-	u32 peer = lab_peer_node(lab, port);
-
-	return lab_port_link(lab, port)->up && !lab_is_host(lab, peer) ? peer : LAB_NONE;
-}
-
 static void count_hops(struct router *router)
 {
 	const struct lab *lab = router->lab;
@@ -114,7 +106,7 @@ static void count_hops(struct router *router)
 
 		for (u32 port = node->first_port; port < node->first_port + node->port_count;
 		     port++) {
-			u32 peer = next_switch(lab, port);
+			u32 peer = switch_behind(lab, port);
 
 			if (peer == LAB_NONE || router->hops[peer] != UNREACHED)
 				continue;
@@ -168,7 +160,7 @@ static int find_ways_to(struct router *router, const struct targets *targets, st
 		u32 ports[MAX_PATHS], count = 0;
 
 		for (u32 i = 0; i < node->port_count && router->hops[index] != UNREACHED; i++) {
-			u32 peer = next_switch(lab, node->first_port + i);
+			u32 peer = switch_behind(lab, node->first_port + i);
 
 			if (peer == LAB_NONE || router->hops[peer] + 1 != router->hops[index])
 				continue;
@@ -221,7 +213,7 @@ static struct targets leaves_beside(const struct lab *lab, u32 leaf, u32 host)
 	if (links <= 1)
 		return (struct targets){ 1, { leaf } };
 	for (u32 i = 0; i < links; i++) {
-		u32 node = next_switch(lab, lab_host_port(lab, host, i)), at = 0;
+		u32 node = switch_behind(lab, lab_host_port(lab, host, i)), at = 0;
 
 		while (at < targets.count && targets.nodes[at] != node)
 			at++;

@@ -46,6 +46,14 @@ struct dp_route routing_over(struct routing *routing, const struct lab *lab,
 void routing_free(struct routing *routing);
 void routing_freep(struct routing **routing);
 
+/* The switch at the far end of a port, if the link is up. Traffic never passes through a host. */
+static inline u32 switch_behind(const struct lab *lab, u32 port)
+{
+	u32 peer = lab_peer_node(lab, port);
+
+	return lab_port_link(lab, port)->up && !lab_is_host(lab, peer) ? peer : LAB_NONE;
+}
+
 /* The number of a host's IPv4 subnet among the prefixes. */
 static inline u32 routing_host_prefix(u32 host)
 {

@@ -39,13 +39,6 @@ static void manager_free(struct manager *manager)
 	for (u32 port = (node)->first_port; (port) < (node)->first_port + (node)->port_count;      \
 	     (port)++)
 
-static u32 switch_behind(const struct lab *lab, u32 port)
-{
-	u32 peer = lab_peer_node(lab, port);
-
-	return lab_port_link(lab, port)->up && !lab_is_host(lab, peer) ? peer : LAB_NONE;
-}
-
 /* Links between equal ranks go up towards the lower LID, so that no cycle goes only up. */
 static bool is_above(const u32 *ranks, u32 node, u32 other)
 {

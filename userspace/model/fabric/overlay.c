@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/compare.h"
+#include "base/each.h"
 #include "base/memory.h"
 #include "lab/attached_hosts.h"
 #include "lab/topology/address.h"
@@ -96,8 +97,7 @@ static void note_gateways(struct overlay *overlay, u32 prefix, const struct lear
 {
 	struct routing *routing = overlay->routing;
 
-	for (const struct learnt_hop *hop = learnt->hops; hop < learnt->hops + learnt->hop_count;
-	     hop++)
+	FOR_EACH_OF(hop, learnt->hops, learnt->hop_count)
 		if (lab_attachment_of(overlay->lab, lab_peer_node(overlay->lab, hop->port)))
 			*ARRAY_APPEND(routing->gateways, routing->gateway_count) =
 				(struct routing_gateway){ hop->port, prefix, hop->gateway };

@@ -2,6 +2,7 @@
 /* Which phases under way share a link. */
 #pragma once
 
+#include "base/each.h"
 #include "model/fast/turn.h"
 
 /* The phases under way on one resource. */
@@ -15,5 +16,4 @@ void neighbours_enter(struct users *users, struct turn *turn);
 void neighbours_leave(struct users *users, struct turn *turn);
 
 #define FOR_EACH_NEIGHBOUR(each, turn)                                                             \
-	for (struct neighbour *each = (turn)->neighbours;                                          \
-	     each && each < (turn)->neighbours + (turn)->neighbour_count; each++)
+	FOR_EACH_OF(each, (turn)->neighbours, (turn)->neighbour_count)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/each.h"
 #include "base/memory.h"
 #include "model/fabric/read.h"
 
@@ -73,8 +74,7 @@ static void watch_port(struct span *span, u32 port)
 
 static void note_controllers(struct span *span)
 {
-	for (struct watched_qp *qp = span->movers.qps;
-	     qp < span->movers.qps + span->movers.qp_count; qp++) {
+	FOR_EACH_OF(qp, span->movers.qps, span->movers.qp_count) {
 		const struct dp_qp *live = tables_qp(span->fast->tables, qp->slot);
 
 		drift_note(&qp->rate, qp_rate_share(live));
@@ -123,8 +123,7 @@ void span_look(struct span *span)
 	u64 now_ps = span->fast->tables->clock->now_ps;
 
 	note_controllers(span);
-	for (struct watched_queue *each = span->queues; each < span->queues + span->queue_count;
-	     each++) {
+	FOR_EACH_OF(each, span->queues, span->queue_count) {
 		double backlog = queue_backlog_byte_ps(
 			tables_queue(span->fast->tables, each->port, each->priority), now_ps);
 

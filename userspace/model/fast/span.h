@@ -2,6 +2,7 @@
 /* Watches all that moves over one span of played time, and says whether it was steady. */
 #pragma once
 
+#include "base/each.h"
 #include "model/fast/drift.h"
 #include "model/fast/mover.h"
 #include "model/fast/tally.h"
@@ -40,8 +41,7 @@ struct movers {
 	u32 count, qp_count;
 };
 
-#define FOR_EACH_MOVER(each, movers)                                                               \
-	for (struct mover *each = (movers)->list; each < (movers)->list + (movers)->count; each++)
+#define FOR_EACH_MOVER(each, movers) FOR_EACH_OF(each, (movers)->list, (movers)->count)
 
 struct span {
 	struct fast *fast;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/each.h"
 #include "base/memory.h"
 
 static const struct footprint *footprint_of(const struct turn *turn)
@@ -16,8 +17,7 @@ static double piece_share_done(const struct turn *turn)
 	const struct footprint *footprint = footprint_of(turn);
 	double moved = -turn->run.delivered_bytes, all = 0;
 
-	for (const struct carrier *carrier = footprint->carriers;
-	     carrier < footprint->carriers + footprint->carrier_count; carrier++) {
+	FOR_EACH_OF(carrier, footprint->carriers, footprint->carrier_count) {
 		moved += (double)footprint->fast->tables->responders[carrier->qp].received_bytes;
 		all += (double)carrier->bytes;
 	}

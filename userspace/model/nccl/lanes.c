@@ -5,6 +5,8 @@
  */
 #include "model/nccl/wire.h"
 
+#include "base/each.h"
+
 static u64 lane_pipe_bytes(const struct pipe *pipe)
 {
 	return pipe->from->bytes * max_u64(pipe->from->execution->steps - 1, 1);
@@ -14,8 +16,7 @@ void execution_survey(struct execution *execution, struct footprint *footprint)
 {
 	const struct lab *lab = execution->traffic->lab;
 
-	for (struct pipe *pipe = execution->pipes; pipe < execution->pipes + execution->pipe_count;
-	     pipe++) {
+	FOR_EACH_OF(pipe, execution->pipes, execution->pipe_count) {
 		u64 bytes = lane_pipe_bytes(pipe);
 		u32 stop = pipe_first_stop(lab, pipe);
 
@@ -29,16 +30,14 @@ void execution_survey(struct execution *execution, struct footprint *footprint)
 		footprint_add_volumes(footprint, pipe->wire ? bytes : 0,
 				      stop != pipe->from->host ? bytes : 0);
 	}
-	for (const struct worker *worker = execution->workers;
-	     worker < execution->workers + execution->worker_count; worker++)
+	FOR_EACH_OF(worker, execution->workers, execution->worker_count)
 		for (u32 i = 0; worker->reach && i < worker->server->count; i++) {
 			footprint_add_scale_up(footprint, worker->server->hosts[i], worker->bytes);
 			footprint_add_volumes(footprint, 0, i ? worker->bytes : 0);
 		}
 }
 
-#define FOR_EACH_OF_LANE(worker, first)                                                            \
-	for (typeof(first) worker = (first); worker < (first) + (first)->lane_workers; worker++)
+#define FOR_EACH_OF_LANE(worker, first) FOR_EACH_OF(worker, first, (first)->lane_workers)
 
 /* How many slices a worker puts into a pipe if it stops before slice `end`. */
 static u64 slices_put(const struct execution *execution, u64 end)
@@ -152,9 +151,8 @@ void execution_list_movers(struct execution *execution, struct movers *movers)
 {
 	static const struct mover_ops ops = { read_pace, shorten };
 
-	for (struct worker *first = execution->workers;
-	     first < execution->workers + execution->worker_count; first += first->lane_workers) {
-		if (lane_is_over(first) && execution->waits)
+	FOR_EACH_OF(first, execution->workers, execution->worker_count) {
+		if (!first->lane_workers || (lane_is_over(first) && execution->waits))
 			continue;
 		movers_add(movers, &ops, first);
 		FOR_EACH_OF_LANE(worker, first)

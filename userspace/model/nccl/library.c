@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/each.h"
 #include "base/keyed.h"
 #include "base/memory.h"
 #include "model/nccl/wire.h"
@@ -111,8 +112,7 @@ static struct pair slowest_wire(const struct execution *execution)
 	struct pair slowest = { LAB_NONE, LAB_NONE, LAB_NONE };
 	u64 longest_ps = 0;
 
-	for (const struct pipe *pipe = execution->pipes;
-	     pipe < execution->pipes + execution->pipe_count; pipe++)
+	FOR_EACH_OF(pipe, execution->pipes, execution->pipe_count)
 		if (pipe->wire && wire_busy_ps(pipe->wire) > longest_ps) {
 			longest_ps = wire_busy_ps(pipe->wire);
 			slowest = wire_nics(pipe->wire);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/compare.h"
+#include "base/each.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/order.h"
@@ -317,8 +318,7 @@ static int match_group(const struct joiner *joiner, const struct process_group *
 	for (u32 i = 1; i < group->user_count; i++)
 		if (match_calls(joiner, group->users, &group->users[i], err))
 			return -1;
-	for (const struct user *user = group->users; user < group->users + group->user_count;
-	     user++)
+	FOR_EACH_OF(user, group->users, group->user_count)
 		for (u32 i = 0; i < user->op_count; i++) {
 			struct op *op = op_at(joiner, user->rank, user->ops[i]);
 

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/each.h"
 #include "base/memory.h"
 #include "model/traffic/rings.h"
 
@@ -193,8 +194,7 @@ static void survey_iteration(struct traffic *traffic, struct phase *phase,
 {
 	struct job *job = phase->play->job;
 
-	for (struct stripe *stripe = job->stripes; stripe < job->stripes + job->stripe_count;
-	     stripe++) {
+	FOR_EACH_OF(stripe, job->stripes, job->stripe_count) {
 		u64 bytes = 0;
 
 		for (u32 step = 0; step < job->edge_steps; step++)

@@ -19,6 +19,12 @@ EXPECTED_NOTICES = ("of fabric time", "has no effect while", "Pauses are too sho
                     "does not apply everywhere")
 
 
+def sanitized():
+    if not SANITIZED.exists() or SANITIZED.stat().st_mtime < os.path.getmtime(harness.BINARY):
+        pytest.skip("needs a fresh 'make build/rocelab-sanitized'")
+    return SANITIZED
+
+
 def play(lab, *args, **options):
     """A run may fail its flows or deadlock, but it ends, and has nothing to complain of."""
     done = harness.run_text(lab, args=("--json", *args), status=None, timeout=PATIENCE_S,
@@ -175,12 +181,19 @@ def test_the_engines_agree_on_several_links(seed):
 @seeds(5)
 def test_sanitizers_find_nothing_and_ticks_may_end_anywhere(seed, tmp_path):
     """A capture renders every frame, and ends each tick at the first arrival."""
-    if not SANITIZED.exists() or SANITIZED.stat().st_mtime < os.path.getmtime(harness.BINARY):
-        pytest.skip("needs a fresh 'make build/rocelab-sanitized'")
     lab = random_lab(seed)
-    checked = play(lab, "--pcap", tmp_path / "frames.pcapng", executable=SANITIZED)
+    checked = play(lab, "--pcap", tmp_path / "frames.pcapng", executable=sanitized())
     (tmp_path / "frames.pcapng").unlink()
     assert harness.repeatable(checked) == harness.repeatable(play(lab))
+
+
+@pytest.mark.parametrize("keys", [{}, {"gpu": "h100"}], ids=["plain", "nccl"])
+def test_sanitizers_find_nothing_in_what_is_skipped(keys):
+    lab = {"topology": {"kind": "star", "hosts": 4}, **keys, "traffic": [
+        {"collective": "all-reduce", "size": "256KiB", "repeat": 8, "gap": "1ms"},
+        {"from": "h1", "to": "h2", "size": "20MB", "start": "20ms"}]}
+    skipped = play(lab, "--fast", executable=sanitized())["fast_forward"]
+    assert skipped["repeated_phases"] and skipped["steady_stretches"]
 
 
 @pytest.mark.root

@@ -335,6 +335,38 @@ def test_the_diagnostics_see_a_running_lab_and_its_stale_tables(tmp_path, monkey
     assert again["flows"] == harness.run(CLOS, "links.leaf2/spine1.state=down")["flows"]
 
 
+def test_a_running_lab_shows_no_pool_address_or_pfc_of_ethernets(tmp_path):
+    live.up(tmp_path, PAIR, "--engine", "offline")
+    port = live.row(live.ask("show", "interfaces")["interfaces"], port="sw1-p1")
+    assert (port["mtu"], port["mac"], port["addresses"]) == (4096, None, ["LID 4"])
+    assert not live.ask("show", "lldp")["lldp"] and not live.ask("show", "buffers")["pools"]
+    assert "No buffer is shared" in harness.rocelab("show", "buffers").stdout
+
+
+def test_a_switch_has_the_buffers_of_its_lanes_and_no_more():
+    (switch,) = harness.run(PAIR, "switch.credits.buffer=64KiB")["switches"]
+    assert (switch["buffer_bytes"], switch["pool_bytes"]) == (3 * 8 * 65536, 0)
+
+
+def test_tune_and_check_name_only_keys_that_infiniband_takes(tmp_path):
+    path = harness.write_lab(tmp_path, CLOS)
+    said = harness.rocelab("tune", path, status=2).stderr
+    assert "dcqcn" not in said
+    harness.rocelab("tune", path, "--set", "traffic.0.size=4KB", "--budget", 40, *said.split()[-2:])
+    review = harness.rocelab("check", path, "--set", "infiniband.adaptive_routing=on",
+                             "--set", "nic.reordering=go-back-n").stdout
+    assert "adaptive_routing is on" in review
+
+
+def test_export_gives_nccl_its_service_level_and_refuses_ethernets_devices(tmp_path):
+    path = harness.write_lab(tmp_path, {**PAIR, "gpu": "h100", "nccl": {"channels": 4}})
+    script = harness.rocelab("export", "nccl", path, "--set", "traffic.0.sl=11").stdout
+    assert "NCCL_IB_SL=11\n" in script and "NCCL_MAX_NCHANNELS=4\n" in script
+    assert "NCCL_IB_TC" not in script
+    for target in "sonic", "mlx":
+        assert "is InfiniBand" in harness.rocelab("export", target, path, status=2).stderr
+
+
 @pytest.mark.parametrize("setting, named", [
     ("switch.pfc.priorities=3", "'pfc' belongs to Ethernet"),
     ("switches.leaf.ecn.kmin=1KB", "'ecn' belongs to Ethernet"),

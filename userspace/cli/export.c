@@ -15,9 +15,6 @@ static int export_lab(const struct cli_args *args, struct error *err)
 
 	if (!lab)
 		return -1;
-	if (lab->is_infiniband)
-		return refuse(err,
-			      "export configures Ethernet devices, and this fabric is InfiniBand");
 	return export_write(lab, &request, stdout, stderr, err);
 }
 

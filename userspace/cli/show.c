@@ -41,7 +41,7 @@ static const struct listing pfc[] = {
 		  { "Paused", "paused_ns", CELL_TIME }, PEER) },
 	{ 0 },
 }, buffers[] = {
-	{ "Buffer pools", "pools", NULL,
+	{ "Buffer pools", "pools", "No buffer is shared.",
 	  COLUMNS({ "Switch", "node" }, { "Pool", "pool" }, { "Size/bytes", "size_bytes" },
 		  { "Used/bytes", "used_bytes" }, { "Watermark/bytes", "watermark_bytes" }) },
 	{ "Priority groups: bytes held now", "groups", NULL, GROUPS("used_bytes") },

@@ -21,7 +21,7 @@ static bool locate(struct site *site, const struct lab *lab, const struct dp_tab
 	case OF_POOL:
 		site->node = site->index / POOLS;
 		site->pool = pool_name(site->index % POOLS);
-		return !lab_is_host(lab, site->node) &&
+		return !lab_is_host(lab, site->node) && !lab->is_infiniband &&
 		       (site->index % POOLS == POOL_MAIN ||
 			tables_pool(tables, site->node, site->index % POOLS)->size_bytes);
 	case OF_NIC:

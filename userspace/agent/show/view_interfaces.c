@@ -64,6 +64,17 @@ static const char *state_of(const struct view *view, u32 port)
 	return tables_port(view->tables, port)->up ? "up" : "no carrier";
 }
 
+/* A switch has one LID for all of its ports, and an MTU counts only payload. */
+static void redescribe_for_infiniband(const struct lab *lab, json_t *row, u32 port)
+{
+	json_set_text(row, "mode", "infiniband");
+	json_object_set_new(row, "mac", json_null());
+	json_set_count(row, "mtu", lab->mtu_bytes);
+	json_object_set_new(
+		row, "addresses",
+		json_pack("[o]", json_sprintf("LID %u", address_lid(lab->ports[port].node))));
+}
+
 /* A port on one of the lab's own links. */
 static void describe_own_port(const struct view *view, json_t *row, u32 port)
 {
@@ -89,6 +100,8 @@ static void describe_own_port(const struct view *view, json_t *row, u32 port)
 	json_object_set_new(row, "tagged", json_array());
 	json_object_set_new(row, "receive", json_null());
 	json_object_set_new(row, "nic", json_null());
+	if (lab->is_infiniband)
+		redescribe_for_infiniband(lab, row, port);
 }
 
 static bool is_own_switch_port(const struct view *view, u32 port)
@@ -187,6 +200,7 @@ void view_lldp(const struct view *view)
 					json_array_get(port->differences, j));
 	}
 	for (u32 port = 0; port < view->lab->port_count; port++)
-		if (is_own_switch_port(view, port) && tables_port(view->tables, port)->up)
+		if (!view->lab->is_infiniband && is_own_switch_port(view, port) &&
+		    tables_port(view->tables, port)->up)
 			describe_wired_neighbour(view, view_port_row(view, list, port), port);
 }

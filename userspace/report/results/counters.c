@@ -212,12 +212,14 @@ json_t *counters_switch(const struct counter_source *source, u32 index)
 	const struct dp_pool *lossy = tables_pool(source->tables, index, POOL_LOSSY);
 	const struct dp_pool *headroom = tables_pool(source->tables, index, POOL_HEADROOM);
 	const struct lab_node *node = &source->lab->nodes[index];
+	/* InfiniBand's lanes each have their own buffer, and nothing draws on the pool. */
+	u64 idle_bytes = source->lab->is_infiniband ? shared->size_bytes : 0;
 	json_t *entry = json_object();
 
 	json_set_text(entry, "name", node->name);
 	json_set_text(entry, "tier", tier_name(node->tier));
-	json_set_count(entry, "buffer_bytes", node->sw.buffer_bytes);
-	json_set_count(entry, "pool_bytes", shared->size_bytes);
+	json_set_count(entry, "buffer_bytes", node->sw.buffer_bytes - idle_bytes);
+	json_set_count(entry, "pool_bytes", shared->size_bytes - idle_bytes);
 	json_set_count(entry, "pool_used_bytes", shared->used_bytes);
 	json_set_count(entry, "peak_pool_bytes", shared->peak_bytes);
 	json_set_count_if(entry, "peak_lossy_pool_bytes", lossy->size_bytes, lossy->peak_bytes);

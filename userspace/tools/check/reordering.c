@@ -60,7 +60,9 @@ static struct finding *note_receiver(struct review *review, u32 host, u32 port)
 				   "A sender has multipath, and reordering is go-back-n.");
 	if (sw->balancing.mode == BALANCE_SPRAY)
 		return review_note(review, &reordered, host, NO_PRIORITY,
-				   "load_balancing.mode is spray, and reordering is go-back-n.");
+				   "%s, and reordering is go-back-n.",
+				   lab->is_infiniband ? "adaptive_routing is on"
+						      : "load_balancing.mode is spray");
 	return review_note(
 		review, &reordered, host, NO_PRIORITY,
 		"A flowlet ends after %s, and a flow's packets are at least %s apart, so "

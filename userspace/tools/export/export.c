@@ -149,8 +149,8 @@ static void write_notes(const struct export *export, const struct target *target
 	notes_write(export->remarks, prefix, "note", out);
 }
 
-static int choose_target(const struct export_request *request, const struct target **target,
-			 struct error *err)
+static int choose_target(const struct lab *lab, const struct export_request *request,
+			 const struct target **target, struct error *err)
 {
 	for (*target = targets; strcmp((*target)->name, request->target) != 0;)
 		if (++*target == targets + ARRAY_SIZE(targets))
@@ -158,6 +158,11 @@ static int choose_target(const struct export_request *request, const struct targ
 				      "there is no target '%s'; use sonic, nvue (Cumulus), junos, "
 				      "eos (Arista), mlx (ConnectX) or nccl",
 				      request->target);
+	if (lab->is_infiniband && (*target)->write != export_nccl)
+		return refuse(err,
+			      "export %s configures Ethernet, and this fabric is InfiniBand; "
+			      "only export nccl applies to it",
+			      request->target);
 	if (request->against_count && !(*target)->dialect)
 		return refuse(
 			err,
@@ -187,7 +192,7 @@ int export_write(const struct lab *lab, const struct export_request *request, FI
 	FILE *stream;
 	int failed;
 
-	if (choose_target(request, &target, err) ||
+	if (choose_target(lab, request, &target, err) ||
 	    choose_node(&export, target, request->node, err) ||
 	    (target->port_prefix && name_ports(&export, target, err)))
 		return -1;

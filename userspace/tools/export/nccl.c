@@ -57,7 +57,12 @@ int export_nccl(struct export *export, FILE *out)
 {
 	const struct lab *lab = export->lab;
 
-	if (lab->workload_count) {
+	if (lab->workload_count && lab->is_infiniband) {
+		/* A workload keeps its service level in place of a DSCP. */
+		fprintf(out, "export NCCL_IB_SL=%u\n", lab->workloads[0].dscp);
+		export_remark(export, "NCCL takes the service level of the lab's first traffic "
+				      "entry; lanes and routing are the subnet manager's to set");
+	} else if (lab->workload_count) {
 		fprintf(out, "export NCCL_IB_TC=%u\nexport NCCL_IB_SL=%u\n",
 			lab->workloads[0].dscp << 2 | 2, lab->workloads[0].priority);
 		export_remark(export,

@@ -169,14 +169,18 @@ int space_build(struct space *space, const struct lab *first, const struct space
 	add_defaults(first, defaults);
 	if (choose_extents(request, defaults, extents, err))
 		return -1;
-	if (!request->only && !first->nodes[first->workloads[0].from.nodes[0]].nic.controller)
+	if (!request->only && !first->is_infiniband &&
+	    !first->nodes[first->workloads[0].from.nodes[0]].nic.controller)
 		notice("DCQCN is off, so ECN and DCQCN are not searched; --set nic.dcqcn=on adds "
 		       "them");
 	json_object_foreach(extents, key, extent)
 		if (add_dimension(space, first, key, json_string_value(extent),
 				  json_object_get(defaults, key), err))
 			return -1;
-	return space->count ? 0 : refuse(err, "there is nothing to search; add --search " EXAMPLE);
+	if (space->count)
+		return 0;
+	return refuse(err, "there is nothing to search; add --search %s",
+		      first->is_infiniband ? "switch.credits.buffer=32KiB..1MiB" : EXAMPLE);
 }
 
 void space_free(struct space *space)

@@ -17,6 +17,7 @@ GIVEN = {
     "02-go-back-n": "82B",  # What a RoCEv2 packet adds to its payload on the wire.
     "03-headroom": "5ns 256B",  # A metre of fibre, and a buffer's cell.
     "11-latency": "82B 16B 50ns",  # That overhead, a write's extended header, 10 m of fibre.
+    "12-credits": "82B 28B 5ns",  # Each fabric's overhead, and a metre of fibre.
     "14-controller": "20us 500Mbps",  # The starter's period and step.
     "15-trimming": "32 67ms",  # The defaults for a trimmed frame's DSCP and for the timeout.
     "16-bgp": "9s",  # FRR's hold time.
@@ -76,7 +77,7 @@ def loose_figures(page, inputs):
     return loose + re.findall(RATIO_IN_WORDS, prose)
 
 
-@pytest.mark.parametrize("lesson", [page for page in PAGES if page != "12-credits"])
+@pytest.mark.parametrize("lesson", PAGES)
 def test_each_figure_is_quoted_or_set_or_worked_out(lesson):
     labs = " ".join(path.read_text() for path in (COURSE / lesson).glob("*.yaml"))
     inputs = re.sub("#.*", "", labs) + GIVEN.get(lesson, "")

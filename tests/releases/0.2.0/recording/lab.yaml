@@ -1,0 +1,8 @@
+# Saved by 'rocelab run -o', which will replace it. Edit a copy.
+name: recorded
+topology: {kind: star, hosts: 3}
+link: {delay: 100ns}
+switch: {buffer: {static: 16KB}, ecn: {kmin: 4KB, kmax: 16KB, pmax: 100%}}
+traffic:
+- {name: incast, from: h1..h2, to: h3, size: 60KB}
+format: 1

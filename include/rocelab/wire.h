@@ -41,6 +41,7 @@
 #define MAC_CONTROL_PAUSE 0x0001
 #define MAC_CONTROL_PFC 0x0101
 #define QUANTUM_BYTES 64
+#define LONGEST_PAUSE_QUANTA 65535
 #define CREDIT_BLOCK_BYTES 64
 /* Our choice: an update goes out each time that this part of the buffer has been freed. */
 #define CREDIT_UPDATES_PER_BUFFER 8

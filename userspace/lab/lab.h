@@ -253,6 +253,10 @@ static inline u32 lab_wire_overhead_bytes(const struct lab *lab)
 	return lab->is_infiniband ? INFINIBAND_WIRE_OVERHEAD_BYTES : ROCE_WIRE_OVERHEAD_BYTES;
 }
 
+/* The lab's number of each port of a struct lab_node. */
+#define FOR_EACH_PORT(port, node)                                                                  \
+	for (u32 port = (node)->first_port; port < (node)->first_port + (node)->port_count; port++)
+
 static inline bool lab_is_host(const struct lab *lab, u32 node)
 {
 	return node < lab->host_count;

@@ -108,7 +108,7 @@ static bool serves_tenant(const struct view *view, u32 node, u32 vni)
 {
 	const struct lab_node *sw = &view->lab->nodes[node];
 
-	for (u32 port = sw->first_port; port < sw->first_port + sw->port_count; port++)
+	FOR_EACH_PORT(port, sw)
 		if (tables_port(view->tables, port)->vni == vni)
 			return lab_is_router(view->lab, node);
 	return false;

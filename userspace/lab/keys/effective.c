@@ -278,7 +278,7 @@ static void put_node(json_t *json, const struct lab *lab, u32 index, bool each_l
 				    nic_json(lab, node)));
 	else
 		put_switch(json, lab, node);
-	for (u32 port = node->first_port; port < node->first_port + node->port_count; port++) {
+	FOR_EACH_PORT(port, node) {
 		const struct lab_link *link = lab_port_link(lab, port);
 
 		if (!each_link_once || link->ports[0] == port)

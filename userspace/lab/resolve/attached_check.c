@@ -38,7 +38,7 @@ static int check_switch(struct builder *builder, const struct lab_attachment *at
 	const struct lab_node *sw = &lab->nodes[lab->ports[attachment->port].node];
 	const char *setting = sw->sw.cut_through ? "forwarding: cut-through" : NULL;
 
-	for (u32 port = sw->first_port; port < sw->first_port + sw->port_count; port++)
+	FOR_EACH_PORT(port, sw)
 		if (lab->ports[port].settings.credit_bytes)
 			setting = "credits";
 	if (setting)

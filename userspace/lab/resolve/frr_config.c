@@ -14,7 +14,7 @@ static u32 first_neighbour_in(const struct lab *lab, u32 node, enum tier tier)
 {
 	const struct lab_node *sw = &lab->nodes[node];
 
-	for (u32 port = sw->first_port; port < sw->first_port + sw->port_count; port++)
+	FOR_EACH_PORT(port, sw)
 		if (lab->nodes[lab_peer_node(lab, port)].tier == tier)
 			return lab_peer_node(lab, port);
 	return LAB_NONE;
@@ -73,7 +73,7 @@ static void write_sessions(FILE *out, const struct lab *lab, u32 node)
 		fputs(" neighbor fabric bfd\n neighbor fabric bfd profile fabric\n", out);
 	if (any_switch_weighs(lab) && !sw->sw.balancing.weighted)
 		fputs(" bgp bestpath bandwidth ignore\n", out);
-	for (u32 port = sw->first_port; port < sw->first_port + sw->port_count; port++)
+	FOR_EACH_PORT(port, sw)
 		if (lab_is_router(lab, lab_peer_node(lab, port)))
 			fprintf(out, " neighbor %s interface peer-group fabric\n",
 				router_interface_name(lab, port).text);

@@ -43,7 +43,7 @@ void infiniband_fit_scale_up(const struct builder *builder, u32 node, struct swi
 		*bytes = builder->running->ports[sw->first_port].settings.credit_bytes;
 		return;
 	}
-	for (u32 port = sw->first_port; port < sw->first_port + sw->port_count; port++)
+	FOR_EACH_PORT(port, sw)
 		*bytes = max_u64(*bytes, credit_least_bytes(lab, port));
 }
 

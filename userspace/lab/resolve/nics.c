@@ -8,7 +8,6 @@
 #include "lab/resolve/own_controllers.h"
 #include "lab/topology/select.h"
 
-#define LONGEST_PAUSE_QUANTA 65535
 #define CONTROL_PRIORITY 6
 
 const char *host_kind_name(enum host_kind kind)

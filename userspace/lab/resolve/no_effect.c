@@ -121,7 +121,7 @@ static bool trims_as_told(const struct lab *lab, u32 node)
 	if (!lab_is_router(lab, node))
 		return false;
 	for (u32 i = 0; i < lab->workload_count; i++)
-		for (u32 port = own->first_port; port < own->first_port + own->port_count; port++)
+		FOR_EACH_PORT(port, own)
 			if (lab->workloads[i].transport == TRANSPORT_RC &&
 			    !lab->ports[port].settings.classes[lab->workloads[i].priority].lossless)
 				return true;

@@ -146,7 +146,7 @@ static void inherit_classes(struct switch_spec *scale_up, const struct switch_sp
 static int build_ports(struct builder *builder, const struct lab_node *node,
 		       const struct switch_spec *common, struct overrides *overrides)
 {
-	for (u32 port = node->first_port; port < node->first_port + node->port_count; port++) {
+	FOR_EACH_PORT(port, node) {
 		const struct switch_spec *spec = common;
 		struct switch_spec own;
 

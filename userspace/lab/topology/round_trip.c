@@ -47,8 +47,7 @@ static u64 farthest_from(const struct search *search, u32 first)
 
 		if (search->access_ps[here])
 			most_ps = max_u64(most_ps, through_ps + search->access_ps[here]);
-		for (u32 port = node->first_port; port < node->first_port + node->port_count;
-		     port++) {
+		FOR_EACH_PORT(port, node) {
 			u32 next = lab_peer_node(lab, port);
 
 			if (lab_is_host(lab, next))

@@ -48,7 +48,7 @@ static bool awaits_bfd(const struct routers *routers, u32 node)
 {
 	const struct lab *lab = routers->agent->lab;
 
-	FOR_EACH_PORT_OF(port, lab, node) {
+	FOR_EACH_PORT(port, &lab->nodes[node]) {
 		u32 peer = lab_peer_node(lab, port);
 
 		if (lab->bfd.enabled && lab_is_router(lab, peer) && lab_port_link(lab, port)->up &&

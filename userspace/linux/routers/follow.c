@@ -20,7 +20,7 @@ static const struct lab_prefix ipv6_loopback = { true, 128, { [15] = 1 } };
 
 u32 router_port_by_ifindex(const struct routers *routers, const struct router *router, u32 ifindex)
 {
-	FOR_EACH_PORT_OF(port, routers->agent->lab, router->node)
+	FOR_EACH_PORT(port, &routers->agent->lab->nodes[router->node])
 		if (routers->ports[port].tap >= 0 && routers->ports[port].ifindex == ifindex)
 			return port;
 	return LAB_NONE;
@@ -43,7 +43,7 @@ static void follow_mtu(struct routers *routers, u32 port, u32 mtu_bytes)
 
 int router_follow_ports(struct routers *routers, struct router *router)
 {
-	FOR_EACH_PORT_OF(port, routers->agent->lab, router->node) {
+	FOR_EACH_PORT(port, &routers->agent->lab->nodes[router->node]) {
 		struct router_port *state = &routers->ports[port];
 		struct netdev device;
 

@@ -52,10 +52,6 @@ struct routers {
 	     router++)                                                                             \
 		if (router->namespace_name)
 
-#define FOR_EACH_PORT_OF(port, lab, node)                                                          \
-	for (u32 port = (lab)->nodes[node].first_port;                                             \
-	     port < (lab)->nodes[node].first_port + (lab)->nodes[node].port_count; port++)
-
 static inline struct router *router_of_port(const struct routers *routers, u32 port)
 {
 	const struct lab *lab = routers->agent->lab;

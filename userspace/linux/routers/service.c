@@ -275,7 +275,7 @@ static void await_carriers(const struct routers *routers, const struct router *r
 	u64 deadline_ms = wall_ms() + CARRIER_TIMEOUT_MS;
 	struct netdev device;
 
-	FOR_EACH_PORT_OF(port, routers->agent->lab, router->node)
+	FOR_EACH_PORT(port, &routers->agent->lab->nodes[router->node])
 		while (previous >= 0 && !netdev_find(NULL, routers->ports[port].ifindex, &device) &&
 		       device.up && device.carrier != routers->ports[port].carrier &&
 		       wall_ms() < deadline_ms)

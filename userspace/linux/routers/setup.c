@@ -116,7 +116,7 @@ static int configure(const struct routers *routers, const struct router *router,
 	fputs("link set lo up\n", out);
 	for (int ipv6 = 0; ipv6 < 2 && address_has_loopback(lab, router->node); ipv6++)
 		write_address(out, address_loopback(lab, router->node, ipv6), "lo");
-	FOR_EACH_PORT_OF(port, lab, router->node)
+	FOR_EACH_PORT(port, &lab->nodes[router->node])
 		if (routers->ports[port].tap >= 0)
 			write_port(out, routers->agent, port);
 	fclose(out);
@@ -130,7 +130,7 @@ int router_set_up(struct routers *routers, struct router *router, struct error *
 
 	if (previous < 0 || (fresh && set_behaviour(err)))
 		return -1;
-	FOR_EACH_PORT_OF(port, routers->agent->lab, router->node)
+	FOR_EACH_PORT(port, &routers->agent->lab->nodes[router->node])
 		if (open_tap(routers, port, err))
 			return -1;
 	router->watch_fd = netdev_watch_routing();
@@ -223,7 +223,7 @@ int router_tell_routes(struct routers *routers, struct router *router, struct er
 	FILE *out = xmemstream(&script, &bytes);
 
 	router->needs_telling = false;
-	FOR_EACH_PORT_OF(port, lab, router->node)
+	FOR_EACH_PORT(port, &lab->nodes[router->node])
 		if (!lab_is_host(lab, lab_peer_node(lab, port)) && !routers->ports[port].shut)
 			write_fixed_neighbours(out, agent, port);
 	fprintf(out, "route flush table all protocol %d\n", COMPUTED_PROTOCOL);

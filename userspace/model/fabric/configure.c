@@ -144,7 +144,7 @@ static u64 configure_host_limits(const struct dp_tables *tables, const struct la
 	u64 network_bps = 0;
 
 	tables->nics[host].bus_byte_time = bus_byte_time(lab, &node->nic);
-	for (u32 port = node->first_port; port < node->first_port + node->port_count; port++) {
+	FOR_EACH_PORT(port, node) {
 		if (lab->nodes[lab_peer_node(lab, port)].tier == TIER_SCALE_UP)
 			continue;
 		tables->ports[port].host_limited = node->nic.pcie_bps || node->nic.messages_per_s;

@@ -29,7 +29,7 @@ u32 layout_flowlets(const struct lab *lab, u32 node)
 	const struct lab_node *sw = &lab->nodes[node];
 	u32 ways = 0; /* ports that a route may have a choice among */
 
-	for (u32 port = sw->first_port; port < sw->first_port + sw->port_count; port++) {
+	FOR_EACH_PORT(port, sw) {
 		u32 peer = lab_peer_node(lab, port);
 
 		ways += !lab_is_host(lab, peer) ||

@@ -104,8 +104,7 @@ static void count_hops(struct router *router)
 		u32 index = router->pending[next++];
 		const struct lab_node *node = &lab->nodes[index];
 
-		for (u32 port = node->first_port; port < node->first_port + node->port_count;
-		     port++) {
+		FOR_EACH_PORT(port, node) {
 			u32 peer = switch_behind(lab, port);
 
 			if (peer == LAB_NONE || router->hops[peer] != UNREACHED)

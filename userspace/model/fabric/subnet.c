@@ -35,10 +35,6 @@ static void manager_free(struct manager *manager)
 	free(manager->last_set);
 }
 
-#define FOR_EACH_PORT_OF(port, node)                                                               \
-	for (u32 port = (node)->first_port; (port) < (node)->first_port + (node)->port_count;      \
-	     (port)++)
-
 /* Links between equal ranks go up towards the lower LID, so that no cycle goes only up. */
 static bool is_above(const u32 *ranks, u32 node, u32 other)
 {
@@ -51,7 +47,7 @@ static void spread(const struct lab *lab, const u32 *ranks, u32 *hops, u32 *pend
 	for (u32 next = 0; next < end; next++) {
 		u32 node = pending[next];
 
-		FOR_EACH_PORT_OF(port, &lab->nodes[node]) {
+		FOR_EACH_PORT(port, &lab->nodes[node]) {
 			u32 peer = switch_behind(lab, port);
 
 			if (peer == LAB_NONE || hops[peer] != UNRANKED ||
@@ -101,7 +97,7 @@ static void count_hops_to(struct manager *manager, u32 target)
 		u32 node = manager->top_down[i];
 
 		manager->descends[node] = hops[node] != UNRANKED;
-		FOR_EACH_PORT_OF(port, &lab->nodes[node]) {
+		FOR_EACH_PORT(port, &lab->nodes[node]) {
 			u32 peer = switch_behind(lab, port);
 
 			if (!manager->descends[node] && peer != LAB_NONE &&
@@ -168,14 +164,14 @@ static void route_from(struct manager *manager, u32 node, u32 target)
 	struct next_hop ways[MAX_PATHS];
 	u32 count = 0;
 
-	FOR_EACH_PORT_OF(port, &lab->nodes[node])
+	FOR_EACH_PORT(port, &lab->nodes[node])
 		if (leads_on(manager, node, port))
 			ways[count++] = (struct next_hop){ port, 1 };
 	if (!count)
 		return;
 	*routing_route(manager->routing, lab, node, address_lid(target)) =
 		(struct dp_route){ ways[0].port, 1 };
-	FOR_EACH_PORT_OF(port, &lab->nodes[target])
+	FOR_EACH_PORT(port, &lab->nodes[target])
 		if (host_behind(lab, port) != LAB_NONE)
 			*routing_route(manager->routing, lab, node,
 				       address_lid(host_behind(lab, port))) =
@@ -186,7 +182,7 @@ static void route_from(struct manager *manager, u32 node, u32 target)
 
 static void route_to_own_hosts(const struct lab *lab, struct routing *routing, u32 node)
 {
-	FOR_EACH_PORT_OF(port, &lab->nodes[node])
+	FOR_EACH_PORT(port, &lab->nodes[node])
 		if (host_behind(lab, port) != LAB_NONE)
 			*routing_route(routing, lab, node, address_lid(host_behind(lab, port))) =
 				(struct dp_route){ port, 1 };

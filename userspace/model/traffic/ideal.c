@@ -166,7 +166,7 @@ static u64 trunks_bps(const struct ideal *ideal, const struct lab_node *node)
 {
 	u64 bps = 0;
 
-	for (u32 port = node->first_port; port < node->first_port + node->port_count; port++)
+	FOR_EACH_PORT(port, node)
 		if (!lab_is_host(ideal->lab, lab_peer_node(ideal->lab, port)))
 			bps += ideal->crossings[port].speed_bps;
 	return bps;

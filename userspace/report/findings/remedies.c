@@ -13,7 +13,6 @@
 /* A wait for an ACK is safe at this many of the longest round trips that were seen. */
 #define SAFE_TRIPS 4
 #define DEFAULT_TIMEOUT_PS 67108864000ULL
-#define LONGEST_QUANTA 65535
 
 static void because(struct advice *advice, const char *lowers, const char *reason)
 {
@@ -194,7 +193,7 @@ void remedy_quanta(struct advice *advice)
 	for (u32 port = 0; port < lab->port_count; port++)
 		if (!inquiry_at_host(advice->inquiry, port))
 			least = max_u64(least, pause_least_quanta(lab, port));
-	if (least > LONGEST_QUANTA)
+	if (least > LONGEST_PAUSE_QUANTA)
 		return;
 	advice_set(advice, "switch.pfc.quanta=%llu", least);
 	because(advice, "totals.drops", "each pause then lasts until the next one comes");

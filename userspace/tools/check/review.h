@@ -10,8 +10,6 @@
 
 #define NO_PRIORITY PRIORITIES
 #define KB 1000
-#define FOR_EACH_PORT(port, node)                                                                  \
-	for (u32 port = (node)->first_port; port < (node)->first_port + (node)->port_count; port++)
 
 enum severity {
 	SEVERITY_ERROR,

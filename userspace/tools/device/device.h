@@ -11,7 +11,6 @@
 #define PS_PER_CABLE_M 5000
 #define BPS_PER_MBPS 1000000
 #define DEFAULT_RESERVE_BYTES 4096
-#define LONGEST_PAUSE_QUANTA 65535
 /* A NIC's timeout is this times a power of two. */
 #define TIMEOUT_UNIT_PS 4096000ULL
 /* As the NIC vendors' guides have them. */

@@ -66,7 +66,7 @@ def test_its_recording_draws_beside_one_of_today(saved, tmp_path):
                 assert page.inked_pixels(plot) > 100, plot
             text = page.texts("main")[0]
             assert "NaN" not in text and "undefined" not in text
-            assert all(each["text"].replace(" us", " µs") in text for each in old["findings"])
+            assert all(each["text"] in text.replace(" µs", " us") for each in old["findings"])
             assert len(page.texts(".topology")) == runs
             assert runs == 1 or page.texts("tr.setting td") == ["switch.ecn.kmin", "4KB", "5KB"]
 

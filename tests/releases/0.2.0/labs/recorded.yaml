@@ -1,4 +1,4 @@
-topology: {kind: star, hosts: 3}
+topology: {kind: leaf-spine, leaves: 2, spines: 2, hosts_per_leaf: 2}
 link: {delay: 100ns}
 switch:
   buffer: {static: 16KB}

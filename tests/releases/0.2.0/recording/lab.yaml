@@ -1,6 +1,6 @@
 # Saved by 'rocelab run -o', which will replace it. Edit a copy.
 name: recorded
-topology: {kind: star, hosts: 3}
+topology: {kind: leaf-spine, leaves: 2, spines: 2, hosts_per_leaf: 2}
 link: {delay: 100ns}
 switch: {buffer: {static: 16KB}, ecn: {kmin: 4KB, kmax: 16KB, pmax: 100%}}
 traffic:

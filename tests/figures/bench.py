@@ -199,9 +199,9 @@ def growth():
               ", ".join(f"{ratio:.2f}×" for ratio in ratios), "at most 2×",
               table.verdict(max(ratios) <= 2))
     if os.geteuid() == 0:
-        share = real_time.idle_share()
-        table.add("An idle running lab, of one core", f"{share:.2%}", "under 2%",
-                  table.verdict(share < 0.02))
+        for when, share in zip(("at first", "after 50 s"), real_time.idle_shares()):
+            table.add(f"An idle running lab, of one core: {when}", f"{share:.2%}", "under 2%",
+                      table.verdict(share < 0.02))
     return table
 
 

@@ -145,10 +145,13 @@ def agent_cpu_s(lab_path):
     raise SystemExit("the lab's agent is not running")
 
 
-def idle_share():
+def idle_shares():
+    """Of a core: in the lab's first ten seconds, and in the last ten of its first minute."""
     lab = {"topology": {"kind": "leaf-spine", "leaves": 4, "spines": 4, "hosts_per_leaf": 4},
            "hosts": {"h1..h2": {"kind": "linux"}}}
     with running(lab) as idle:
-        before = agent_cpu_s(idle.path)
-        time.sleep(IDLE_S)
-        return (agent_cpu_s(idle.path) - before) / IDLE_S
+        used_s = [agent_cpu_s(idle.path)]
+        for _ in range(60 // IDLE_S):
+            time.sleep(IDLE_S)
+            used_s.append(agent_cpu_s(idle.path))
+    return (used_s[1] - used_s[0]) / IDLE_S, (used_s[-1] - used_s[-2]) / IDLE_S

@@ -109,8 +109,7 @@ const PLOTS = [{
         {name: "Kmax", values: values.kmax_bytes, colour: "#6b3d00"}]})),
 }, {
     id: "ingress", kind: "ingress", title: "Buffer held by each ingress port", format: formatBytes, height: 160,
-    caption: "At the XOFF threshold a port pauses its neighbour. A dynamic threshold falls as the buffer fills."
-        + " Under credits there is none.",
+    caption: "Under PFC a port pauses its neighbour at the XOFF threshold. A dynamic one falls as the buffer fills.",
     empty: "No lossless class held any buffer.",
     lines: samples => linesOf(samples, "ingress", values => ({values: values.peak_bytes,
         guides: [{name: "XOFF", values: values.xoff_threshold_bytes}]})),

@@ -264,3 +264,17 @@ def test_a_labs_defaults_do_not_reach_a_switch(tmp_path, vendor):
     assert all(re.match(r"priorities\.3\.ecn|(priorities\.3\.)?buffer\.alpha|dscp_map", key)
                for key in {*old, *new} if old.get(key) != new.get(key))
     assert new["priorities.3.ecn.pmax"] == "20%"
+
+
+def test_a_change_to_a_priority_without_traffic_is_warned_of(tmp_path):
+    lab = harness.write_lab(tmp_path, harness.rocelab(
+        "import", "nvue", OWN["nvue"], "--settings-only").stdout + """
+topology: {kind: rail, servers: 4, gpus_per_server: 2, spines: 1}
+traffic: [{from: h1, to: h3, size: 1MB}]
+""")
+    both, one = (harness.rocelab("export", "nvue", lab, "--against", OWN["nvue"], "--set",
+                                 f"{block}.ecn.kmax=3MB").stderr
+                 for block in ("switch", "switch.priorities.3"))
+    assert "ECN changes in priority 0 too" in both and "ECN changes" not in one
+    # Two rails and a spine. The servers' scale-up domains are no switches to configure.
+    assert "one of 3;" in both

@@ -49,8 +49,10 @@ static int choose_node(struct export *export, const struct target *target, const
 	const struct lab *lab = export->lab;
 	bool host = !target->port_prefix;
 	u32 node = name ? lab_find_node(lab, name) : host ? 0 : lab->host_count;
-	u32 count = host ? lab->host_count : lab->node_count - lab->host_count;
+	u32 count = 0;
 
+	for (u32 other = 0; other < lab->node_count; other++)
+		count += host ? lab_is_host(lab, other) : lab_is_router(lab, other);
 	if (node == LAB_NONE || lab_is_host(lab, node) != host)
 		return refuse(err, "export %s needs a %s, such as %s, and '%.60s' is not one",
 			      target->name, host ? "host" : "switch",

@@ -139,6 +139,11 @@ static void leave_classes(struct export *export, struct port_settings *want,
 				have->classes[own->ecn.enabled ? i : (u32)__builtin_ctz(marking)]
 					.ecn.drop_non_ect;
 		}
+		if (idle && export->request->against_count && classes_differ(class, own, TOPIC_ECN))
+			export_warn(export,
+				    "ECN changes in priority %u too, where the lab has no traffic "
+				    "to test it",
+				    i);
 	}
 }
 

@@ -5,6 +5,8 @@
 #include "linux/routers/router.h"
 
 #define TURN_MS 10
+/* The rest of an update, such as the loopbacks, may come just after the last expected route. */
+#define SETTLED_MS 500
 /* Routes that differ from the shortest paths are final once they have stood for this long. */
 #define QUIET_MS 10000
 #define TIMEOUT_MS 300000
@@ -116,7 +118,8 @@ int routers_converge(struct routers *routers, struct error *err)
 			return -1;
 		if (starting || routers->route_changes != changes)
 			busy_ms = wall_ms();
-		if (!starting && (is_as_expected(routers) || wall_ms() - busy_ms > QUIET_MS))
+		if (!starting &&
+		    wall_ms() - busy_ms > (is_as_expected(routers) ? SETTLED_MS : QUIET_MS))
 			break;
 		if (agent_interrupted)
 			return fail(err, "interrupted while the routes were converging");

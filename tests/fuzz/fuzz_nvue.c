@@ -4,12 +4,6 @@
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t bytes)
 {
-	CLEANUP(parts_free) struct parts parts = parts_split(data, bytes);
-	/* As with and without --speed. */
-	struct device_request request = { parts.all, parts.count, bytes % 2 ? 100000000000 : 0 };
-	struct import import = { 0 };
-	struct error err = { 0 };
-
-	require_imported_or_refused(import_device("nvue", &request, &import, &err), &import, &err);
+	try_device_import("nvue", data, bytes);
 	return 0;
 }

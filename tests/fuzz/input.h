@@ -30,3 +30,5 @@ void require_refusal(const struct error *err);
 void require_loads(const char *text);
 /* Judges and frees the outcome of an import. */
 void require_imported_or_refused(int failed, struct import *import, struct error *err);
+/* Imports the parts as one switch's files, and judges that. */
+void try_device_import(const char *vendor, const u8 *data, size_t bytes);

@@ -6,17 +6,10 @@ import subprocess
 
 import pytest
 
-from harness import BINARY, rocelab, run, write_lab
+from harness import BINARY, ROOT, rocelab, run, write_lab
 
 # The poor start: bulk flows fill a queue that is marked far too late, and requests wait in it.
-DEEP_QUEUE = """
-topology: {kind: leaf-spine, leaves: 2, spines: 1, hosts_per_leaf: 4}
-mtu: 4096
-switch: {ecn: {kmin: 2MB, kmax: 8MB, pmax: 5%}}
-traffic:
-  - {from: h1..h3, to: h5, size: 2MB}
-  - {name: rpc, from: h4, to: h6, size: 8KB, repeat: 30, every: 15us, start: 50us}
-"""
+DEEP_QUEUE = (ROOT / "tests/figures/tuning/a.yaml").read_text()
 LATENCY = ("--objective", "traffic.rpc.fct_mean_ns")
 # Another: marks come so early that the senders leave the link idle.
 THROTTLED = """

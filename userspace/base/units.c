@@ -453,12 +453,17 @@ struct phrase spell_share(double share)
 	return spell_shortest(share, 100, "%", parse_share);
 }
 
-struct phrase format_bits(u8 bits)
+struct phrase list_bits(u8 bits, const char *separator)
 {
-	struct phrase list = { "none" };
+	struct phrase list = { "" };
 
 	for (int bit = 0, used = 0; bits >> bit; bit++)
 		if (bits & BIT(bit))
-			used += sprintf(list.text + used, "%s%d", used ? "," : "", bit);
+			used += sprintf(list.text + used, "%s%d", used ? separator : "", bit);
 	return list;
+}
+
+struct phrase format_bits(u8 bits)
+{
+	return bits ? list_bits(bits, ",") : (struct phrase){ "none" };
 }

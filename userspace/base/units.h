@@ -30,7 +30,9 @@ struct phrase {
 struct phrase format_bytes(u64 bytes);
 struct phrase format_rate(u64 bps);
 struct phrase format_time(u64 ps);
-/* The numbers of the bits that are set: "3,4", or "none". */
+/* The numbers of the bits that are set, with that between them. */
+struct phrase list_bits(u8 bits, const char *separator);
+/* The same for people: "3,4", or "none". */
 struct phrase format_bits(u8 bits);
 
 /* Exact, as a lab file spells them: "32MiB", "100Gbps", "1500ns". */

@@ -253,6 +253,11 @@ static inline u32 lab_wire_overhead_bytes(const struct lab *lab)
 	return lab->is_infiniband ? INFINIBAND_WIRE_OVERHEAD_BYTES : ROCE_WIRE_OVERHEAD_BYTES;
 }
 
+static inline const struct lab_node *lab_port_node(const struct lab *lab, u32 port)
+{
+	return &lab->nodes[lab->ports[port].node];
+}
+
 /* The lab's number of each port of a struct lab_node. */
 #define FOR_EACH_PORT(port, node)                                                                  \
 	for (u32 port = (node)->first_port; port < (node)->first_port + (node)->port_count; port++)

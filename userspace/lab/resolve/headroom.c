@@ -129,8 +129,7 @@ u64 credit_least_bytes_of_all(const struct lab *lab)
 	for (u32 port = 0; port < lab->port_count; port++) {
 		u32 node = lab->ports[port].node;
 
-		if (!lab_is_host(lab, node) && lab->nodes[node].tier != TIER_SCALE_UP &&
-		    lab->ports[port].settings.credit_bytes)
+		if (lab_is_router(lab, node) && lab->ports[port].settings.credit_bytes)
 			bytes = max_u64(bytes, credit_least_bytes(lab, port));
 	}
 	return bytes;

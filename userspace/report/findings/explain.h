@@ -109,7 +109,7 @@ static inline u64 inquiry_total(const struct inquiry *inquiry, const char *key)
 
 static inline const struct lab_node *inquiry_node(const struct inquiry *inquiry, u32 port)
 {
-	return &inquiry->lab->nodes[inquiry->lab->ports[port].node];
+	return lab_port_node(inquiry->lab, port);
 }
 
 static inline const char *inquiry_node_name(const struct inquiry *inquiry, u32 port)

@@ -99,7 +99,7 @@ static void visit_port(struct journey *journey, const struct arrival *arrival)
 	if (journey->workload->transport != TRANSPORT_RC || (lossless | upstream) & BIT(sent))
 		return;
 	/* That class is lossy on purpose. */
-	if (node_of(lab, port)->sw.trim.enabled && !journey->review->real_hosts)
+	if (lab_port_node(lab, port)->sw.trim.enabled && !journey->review->real_hosts)
 		return;
 	if (!lossless)
 		finding_fix(review_note(journey->review, &no_pfc, port, sent,

@@ -33,7 +33,7 @@ static u64 felt_bytes(const struct class_ecn *ecn)
 /* Kmin stays above a few frames, and below the depth at which a busy switch would pause. */
 static void offer_curve(const struct lab *lab, struct finding *finding, u32 port, u32 priority)
 {
-	const struct lab_node *node = node_of(lab, port);
+	const struct lab_node *node = lab_port_node(lab, port);
 	u64 kmin_bytes = speed_of(lab, port) / 8.0 * USUAL_KMIN_PS / PS_PER_S;
 
 	kmin_bytes = min_u64(kmin_bytes, held_bytes(&class_of(lab, port, priority)->buffer,

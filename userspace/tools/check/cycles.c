@@ -64,7 +64,7 @@ static bool watched(const struct lab *lab, u32 port)
 static u32 next_need(const struct search *search, struct step *step)
 {
 	const struct lab *lab = search->lab;
-	const struct lab_node *node = node_of(lab, step->port);
+	const struct lab_node *node = lab_port_node(lab, step->port);
 	const u64 *exits = &search->graph->exits[step->port * search->graph->words];
 
 	while (step->next_exit < node->port_count) {

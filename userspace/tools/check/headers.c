@@ -27,7 +27,7 @@ static const struct workload *unchecked_workload(const struct lab *lab, u32 prio
 static void review_port(struct review *review, u32 port, const struct workload *workload)
 {
 	const struct lab *lab = review->now;
-	const struct trim_settings *trim = &node_of(lab, port)->sw.trim;
+	const struct trim_settings *trim = &lab_port_node(lab, port)->sw.trim;
 	u32 data = workload->priority;
 	u32 headers = lab->ports[port].settings.dscp_to_priority[trim->dscp];
 	u32 header_bytes = ROCE_FRAME_OVERHEAD_BYTES + FCS_BYTES + GAP_BYTES;

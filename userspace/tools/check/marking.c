@@ -115,7 +115,7 @@ static void review_order(struct review *review, u32 port, u32 priority,
 static void review_lossy_queue(struct review *review, u32 port, u32 priority)
 {
 	const struct lab *lab = review->lab;
-	const struct switch_settings *sw = &node_of(lab, port)->sw;
+	const struct switch_settings *sw = &lab_port_node(lab, port)->sw;
 	const struct class_settings *class = class_of(lab, port, priority);
 	u64 pool_bytes = sw->lossy_pool_bytes ?: sw->pool_bytes;
 	u64 limit_bytes = held_bytes(&class->buffer, pool_bytes, 1);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compare.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "tools/check/review.h"
@@ -265,13 +266,9 @@ static int compare_oddities(const void *left, const void *right)
 {
 	const struct oddity *a = left, *b = right;
 
-	if (a->odd.node != b->odd.node)
-		return a->odd.node < b->odd.node ? -1 : 1;
-	if ((a->field.topic == TOPIC_MAPS) != (b->field.topic == TOPIC_MAPS))
-		return a->field.topic == TOPIC_MAPS ? 1 : -1;
-	if (a->odd.port != b->odd.port)
-		return a->odd.port < b->odd.port ? -1 : 1;
-	return (int)a->field.offset - (int)b->field.offset;
+	return COMPARE(a->odd.node, b->odd.node)
+	       ?: COMPARE(a->field.topic == TOPIC_MAPS, b->field.topic == TOPIC_MAPS)
+	       ?: COMPARE(a->odd.port, b->odd.port) ?: COMPARE(a->field.offset, b->field.offset);
 }
 
 void review_peers(struct review *review)

@@ -31,7 +31,7 @@ static u64 packet_gap_ps(const struct lab *lab, u32 port)
 /* Whether the switch may choose a new path for each packet that comes in by this port. */
 static bool sprays(const struct lab *lab, u32 port)
 {
-	const struct switch_settings *sw = &node_of(lab, port)->sw;
+	const struct switch_settings *sw = &lab_port_node(lab, port)->sw;
 
 	return sw->balancing.mode == BALANCE_SPRAY ||
 	       (sw->balancing.mode != BALANCE_ECMP &&
@@ -47,13 +47,13 @@ static bool is_multipath(const struct lab *lab, u32 node)
 
 static bool trims(const struct lab *lab, u32 port)
 {
-	return node_of(lab, port)->sw.trim.enabled;
+	return lab_port_node(lab, port)->sw.trim.enabled;
 }
 
 static struct finding *note_receiver(struct review *review, u32 host, u32 port)
 {
 	const struct lab *lab = review->now;
-	const struct switch_settings *sw = &node_of(lab, port)->sw;
+	const struct switch_settings *sw = &lab_port_node(lab, port)->sw;
 
 	if (!sprays(lab, port))
 		return review_note(review, &reordered, host, NO_PRIORITY,

@@ -73,7 +73,7 @@ struct phrase spell_priorities(u8 priorities)
 {
 	struct phrase phrase;
 
-	snprintf(phrase.text, sizeof(phrase.text), "[%s]", list_priorities(priorities, ", ").text);
+	snprintf(phrase.text, sizeof(phrase.text), "[%s]", list_bits(priorities, ", ").text);
 	return phrase;
 }
 

@@ -153,11 +153,6 @@ static inline const struct class_settings *class_of(const struct lab *lab, u32 p
 	return &lab->ports[port].settings.classes[priority];
 }
 
-static inline const struct lab_node *node_of(const struct lab *lab, u32 port)
-{
-	return &lab->nodes[lab->ports[port].node];
-}
-
 static inline u64 speed_of(const struct lab *lab, u32 port)
 {
 	return lab_port_link(lab, port)->speed_bps;

@@ -79,7 +79,7 @@ void review_add_load(struct review *review, const struct workload *workload,
 /* The depth at which pauses, credits or drops stop an egress queue from growing. */
 static u64 queue_limit_bytes(const struct lab *lab, u32 port, u32 priority, double senders)
 {
-	const struct lab_node *node = node_of(lab, port);
+	const struct lab_node *node = lab_port_node(lab, port);
 	const struct class_settings *class = class_of(lab, port, priority);
 	u32 feeders = fmax(fmin(senders, node->port_count - 1), 1);
 

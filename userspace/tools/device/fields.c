@@ -20,16 +20,6 @@ static struct phrase as_word(const char *word)
 	return phrase;
 }
 
-struct phrase list_priorities(u8 priorities, const char *separator)
-{
-	struct phrase phrase = { "" };
-
-	for (u32 i = 0, length = 0; i < PRIORITIES; i++)
-		if (priorities & BIT(i))
-			length += sprintf(phrase.text + length, "%s%u", length ? separator : "", i);
-	return phrase;
-}
-
 #define SPELLER(name, type, spelt)                                                                 \
 	static struct phrase name(const void *at)                                                  \
 	{                                                                                          \
@@ -42,7 +32,7 @@ SPELLER(as_flag, bool, as_word(value ? "on" : "off"))
 SPELLER(as_trust, bool, as_word(value ? "pcp" : "dscp"))
 SPELLER(as_non_ect, bool, as_word(value ? "drop" : "forward"))
 SPELLER(as_small, u8, spell_number(value))
-SPELLER(as_priorities, u8, list_priorities(value, ","))
+SPELLER(as_priorities, u8, list_bits(value, ","))
 SPELLER(as_count, u32, spell_number(value))
 SPELLER(as_bytes, u64, value == DERIVED ? as_word("auto") : spell_bytes(value))
 SPELLER(as_time, u64, spell_time(value))

@@ -18,9 +18,6 @@ enum topic {
 	ALL_TOPICS = BIT(9) - 1,
 };
 
-/* "3,4", with that between the numbers. */
-struct phrase list_priorities(u8 priorities, const char *separator);
-
 /* One value within a struct port_settings or switch_settings. */
 struct field {
 	const char *name; /* as a lab file has it */

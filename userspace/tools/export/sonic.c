@@ -224,7 +224,7 @@ static void put_buffers(struct config_db *db, u32 index, const struct port_setti
 static void put_maps(struct config_db *db, const char *name, const struct port_settings *port)
 {
 	static const u8 same[PRIORITIES] = { 0, 1, 2, 3, 4, 5, 6, 7 };
-	struct phrase lossless = list_priorities(port_lossless_priorities(port), ",");
+	struct phrase lossless = list_bits(port_lossless_priorities(port), ",");
 	json_t *entry = json_object();
 	u8 groups[PRIORITIES];
 
@@ -248,8 +248,7 @@ static void put_maps(struct config_db *db, const char *name, const struct port_s
 	if (port->watchdog.enabled)
 		json_set_text(
 			entry, "pfcwd_sw_enable",
-			list_priorities(port_lossless_priorities(port) & port->watchdog.priorities,
-					",")
+			list_bits(port_lossless_priorities(port) & port->watchdog.priorities, ",")
 				.text);
 	json_object_set_new(json_child(db->tables, "PORT_QOS_MAP"), name, entry);
 }

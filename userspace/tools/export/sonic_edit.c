@@ -344,7 +344,7 @@ static void write_pfc(struct edit *edit, const struct sonic_port *port, u8 wante
 				    i, port->name);
 		pauses |= !!(wanted & BIT(i)) << port->pause_of[port->group_of[i]];
 	}
-	put(edit, "PORT_QOS_MAP", port->qos.key, "pfc_enable", list_priorities(pauses, ",").text);
+	put(edit, "PORT_QOS_MAP", port->qos.key, "pfc_enable", list_bits(pauses, ",").text);
 	warn_of_buffers(edit);
 }
 
@@ -364,7 +364,7 @@ static void write_watchdog(struct edit *edit, const struct sonic_port *port,
 	if (!want->enabled || want->priorities != port->described->settings.watchdog.priorities ||
 	    !port->described->settings.watchdog.enabled) {
 		put(edit, "PORT_QOS_MAP", port->qos.key, "pfcwd_sw_enable",
-		    list_priorities(watched, ",").text);
+		    list_bits(watched, ",").text);
 		export_warn(edit->export, "a watchdog that is running may keep its queues until it "
 					  "is stopped and started");
 	}

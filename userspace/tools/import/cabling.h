@@ -2,6 +2,7 @@
 /* A fabric's nodes and cables, whichever tool's file they came from, on their way to a lab. */
 #pragma once
 
+#include "base/each.h"
 #include "base/file.h"
 #include "lab/document/tree.h"
 #include "tools/import/draft.h"
@@ -80,8 +81,7 @@ json_t *cabling_draft(struct cabling *cabling);
 
 /* Of the cables that are kept. The end at the other side is cable->ends[!side]. */
 #define FOR_EACH_CABLE(cable, cabling)                                                             \
-	for (struct cable *cable = (cabling)->cables;                                              \
-	     cable && cable < (cabling)->cables + (cabling)->cable_count; cable++)                 \
+	FOR_EACH_OF(cable, (cabling)->cables, (cabling)->cable_count)                              \
 		if (!cable->left_out)
 
 static inline struct cabled_node *node_at(const struct cabling *cabling, const struct cable *cable,
